@@ -1,0 +1,3 @@
+from slim3d.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Examples: the benchmarks' readers, generated rooms, and the folder that holds them."""
