@@ -70,7 +70,7 @@ def read_scan(folder: Path) -> Scene:
     segments, groups = np.array(annotation.segIndices), annotation.segGroups
     if len(segments) != len(points.xyz):
         raise InputError(
-            f"{folder / (name + SEGMENTS)} has {len(segments):,} vertices, but the mesh has {len(points.xyz):,}."
+            f"{name}{SEGMENTS} has {len(segments):,} vertices, but the mesh has {len(points.xyz):,}."
         )
     members = [np.flatnonzero(np.isin(segments, group.segments)) for group in groups]
     return _scene(name, points, members, [group.label for group in groups], [np.nan] * len(groups))

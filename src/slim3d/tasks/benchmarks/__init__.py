@@ -1,0 +1,1 @@
+"""The benchmarks on ScanNet: from their official downloads to examples in a data folder."""
