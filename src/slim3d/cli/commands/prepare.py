@@ -23,6 +23,7 @@ def run(
     proposals: Annotated[
         list[Path] | None, Option(help="Mask3D's export folder, or a .jsonl of proposals. Repeatable.")
     ] = None,
+    split: Annotated[list[str] | None, Option(help="Prepare only this split. Repeatable.")] = None,
     max_proposals: Annotated[int, Option(min=1, help="How many of a scan's Mask3D proposals to read.")] = 100,
     duplicate_iou: Annotated[
         float, Option(min=0, help="Mask IoU from which proposals are one object; above 1 keeps all.")
@@ -54,6 +55,7 @@ def run(
             downloads or (),
             scans or (),
             proposals or (),
+            split or (),
             max_proposals,
             duplicate_iou,
             keep_dev,

@@ -75,6 +75,7 @@ class Benchmark:
     needs: Sequence[Wanted] = ()  # in every split
     listed_as: Mapping[str, str] | None = None  # its name for each of ScanNet's lists
     hidden: Sequence[str] = ()
+    auxiliary: bool = False  # it is only trained on
     true_boxes: bool = False  # its protocol gives the model the annotated objects
     boxes_scored: bool = True  # its rows name annotated objects, so it needs those as well as proposals
 

@@ -37,7 +37,7 @@ def read_splits(task: str, downloads: Downloads, keep_dev: bool) -> Iterator[tup
             yield split, rows
             continue
         for part, ids in divide((row.scene_id for row in rows), keep_dev).items():
-            if ids:
+            if ids and not (part == "dev" and BENCHMARKS[task].auxiliary):
                 yield part, [row for row in rows if row.scene_id in ids]
 
 

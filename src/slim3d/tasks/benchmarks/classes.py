@@ -12,7 +12,7 @@ OTHERS = CLASSES.index("others")
 
 
 def read_classes(label_map: Path) -> dict[str, int]:
-    """The class of each label. The map spells one "refridgerator", so officially that is among "others"."""
+    """The class of each label. Annotations use the map's raw names, and proposals its categories."""
     rows = read_label_map(label_map)
     return {
         row[column]: CLASSES.index(row["nyu40class"]) if row["nyu40class"] in CLASSES else OTHERS

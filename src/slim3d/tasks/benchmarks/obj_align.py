@@ -27,8 +27,7 @@ def build(rows: Sequence[Row], split: Split) -> Iterator[Example]:
                     (target, f" is a {label}."),
                     verbatim=True,
                     key=f"{room.seen.scene_id}-{true_id}",
-                    truth={"references": [label]},
                 )
 
 
-BENCHMARK = Benchmark({split: [wanted] for split, wanted in SCENE_LISTS.items()}, read, build)
+BENCHMARK = Benchmark({"train": [SCENE_LISTS["train"]]}, read, build, auxiliary=True)

@@ -26,6 +26,7 @@ class Sources:
     downloads: Sequence[Path] = ()
     scans: Sequence[Path] = ()  # folders of raw scans, or lists of true objects
     proposals: Sequence[Path] = ()  # folders in ScanNet's prediction format, or lists of objects
+    splits: Collection[str] = ()  # none means all
     max_proposals: int = 100
     duplicate_iou: float = SAME_MASK
     keep_dev: bool = False
@@ -121,6 +122,8 @@ def _plan(
     for task in tasks:
         benchmark = BENCHMARKS[task]
         for split, rows in read_splits(task, downloads, sources.keep_dev):
+            if sources.splits and split not in sources.splits:
+                continue
             name, ids, hidden = f"{task}.{split}", {row.scene_id for row in rows}, split in benchmark.hidden
             detected = bool(ids & present[PROPOSALS]) and not benchmark.true_boxes
             scene_set = PROPOSALS if detected else TRUTH
@@ -142,6 +145,8 @@ def _plan(
             if rows:
                 parts.append(_Part(task, split, scene_set, rows))
     _require(missing, f"\nScans come from {SCANNET}. --skip-missing leaves such rows out.")
+    if empty := [task for task in tasks if all(part.task != task for part in parts)]:
+        raise InputError(f"No rows of {', '.join(empty)} are left to prepare. Check --scans and --split.")
     return parts
 
 

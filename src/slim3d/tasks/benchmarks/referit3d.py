@@ -72,10 +72,8 @@ def build_captions(rows: Sequence[Utterance], split: Split) -> Iterator[Example]
         target, good = room.match(row.target_id)
         if good:
             before, after = split.random.choice(CAPTION_REQUESTS)
-            text, truth = (before, target, after), {"references": [row.utterance]}
-            yield Example(
-                room.seen, "describe", text, (row.utterance,), verbatim=True, key=row.stimulus_id, truth=truth
-            )
+            text = (before, target, after)
+            yield Example(room.seen, "describe", text, (row.utterance,), verbatim=True, key=row.stimulus_id)
 
 
 def _grounding(name: str) -> Benchmark:
@@ -90,4 +88,6 @@ def _grounding(name: str) -> Benchmark:
 
 
 NR3D, SR3D = _grounding("nr3d"), _grounding("sr3d")
-NR3D_CAPTION = replace(NR3D, build=build_captions, listed_as={"train": "train"}, true_boxes=False)
+NR3D_CAPTION = replace(
+    NR3D, build=build_captions, listed_as={"train": "train"}, true_boxes=False, auxiliary=True
+)

@@ -1,7 +1,7 @@
 """ScanRefer (Chen et al., 2020): find the one object that a description fits."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from slim3d.tasks.benchmarks.benchmark import Benchmark, Split
@@ -23,10 +23,15 @@ class Description(Row):
         return self.object_name.replace("_", " ")
 
 
+def subsets(rows: Sequence[Description], classes: Mapping[str, int]) -> dict[str, str]:
+    """By "SCENE|OBJECT": "unique" if no other *described* object of the scene has its class."""
+    kinds = {f"{r.scene_id}|{r.object_id}": (r.scene_id, classes.get(r.label, OTHERS)) for r in rows}
+    counts = Counter(kinds.values())
+    return {key: "unique" if counts[kind] == 1 else "multiple" for key, kind in kinds.items()}
+
+
 def build(rows: Sequence[Description], split: Split) -> Iterator[Example]:
-    # An object is unique if no other *described* object of its scene has its class.
-    classes = {(row.scene_id, row.object_id): split.classes.get(row.label, OTHERS) for row in rows}
-    counts = Counter((scene_id, kind) for (scene_id, _), kind in classes.items())
+    subset = subsets(rows, split.classes)
     for row in rows:
         room, key = split.rooms[row.scene_id], f"{row.scene_id}-{row.object_id}-{row.ann_id}"
         if split.hidden:
@@ -35,11 +40,10 @@ def build(rows: Sequence[Description], split: Split) -> Iterator[Example]:
             continue
         target, good = room.match(row.object_id)
         if good or not split.training:
-            unique = counts[row.scene_id, classes[row.scene_id, row.object_id]] == 1
             truth = {
                 "boxes": room.boxes([row.object_id]),
                 "label": row.label,
-                "subsets": ["unique" if unique else "multiple"],
+                "subsets": [subset[f"{row.scene_id}|{row.object_id}"]],
             }
             yield room.grounding(key, row.description, target, truth)
 

@@ -1,0 +1,1 @@
+"""Other projects' annotations, checkpoints, predictions and submission files."""
