@@ -4,14 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slim3d.answers import Answer as Answer
+    from slim3d.api import SceneModel as SceneModel
     from slim3d.errors import InputError as InputError
+    from slim3d.masks.spans import geo_mask as geo_mask
+    from slim3d.masks.spans import slim_mask as slim_mask
+    from slim3d.model.generate import generate as generate
     from slim3d.scene import Scene as Scene
     from slim3d.scene import Viewpoint as Viewpoint
 
 _HOMES = {
+    "Answer": "answers",
     "InputError": "errors",
     "Scene": "scene",
+    "SceneModel": "api",
     "Viewpoint": "scene",
+    "generate": "model.generate",
+    "geo_mask": "masks.spans",
+    "slim_mask": "masks.spans",
 }
 __all__ = list(_HOMES)
 

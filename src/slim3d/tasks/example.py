@@ -2,33 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from slim3d.scene import Scene, Viewpoint
-
-# Text, with mentions of objects by their row in the scene: ("It is next to ", 4, ".").
-# A mention is never spelt inside a string, so nothing that a user types can become one.
-Phrase = tuple[str | int, ...]
-Kind = Literal["find", "find_all", "describe", "ask"]
+from slim3d.prompt.question import Kind as Kind
+from slim3d.prompt.question import Phrase as Phrase
+from slim3d.prompt.question import Question
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
-    """`text` is the bare description or question, or for `describe` the object alone: `(4,)`.
-
-    The model's own wording for the `kind` goes round it, unless it is `verbatim`: a whole instruction.
-    """
-
-    scene: Scene
-    kind: Kind
-    text: Phrase
-    answer: Phrase = ()  # what training teaches
-    viewpoint: Viewpoint | None = None
-    verbatim: bool = False
-    key: str = ""  # unique in its task and split
-    # For the side loss, by role, the rows that have it. A role that is left out is unknown.
-    # "target": what is asked for; "peer": all of the class asked for; "anchor": what it is located by.
-    roles: Mapping[str, Sequence[int]] = field(default_factory=dict)
+class Example(Question):
     truth: Mapping[str, Any] = field(default_factory=dict)  # plain JSON that scoring needs
 
 

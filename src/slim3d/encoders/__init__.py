@@ -1,0 +1,1 @@
+"""Objects to features, and features to a decoder's input embeddings."""

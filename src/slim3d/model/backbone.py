@@ -1,0 +1,200 @@
+"""The adapter round a stock Hugging Face decoder: the only file that knows transformers' insides."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Protocol, get_args
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.functional import linear, scaled_dot_product_attention
+
+from slim3d.errors import InputError
+from slim3d.model.config import BackboneConfig, Family
+
+_LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+_ATTENTION = "slim3d_sdpa"
+
+
+class Cache(Protocol):
+    """All that the decoder asks of a cache when it is given a 4D mask and positions."""
+
+    def update(self, keys: Tensor, values: Tensor, layer: int, **_: Any) -> tuple[Tensor, Tensor]: ...
+
+
+class Backbone(nn.Module):
+    def __init__(self, lm: Any) -> None:
+        """Wrap a causal language model, with or without peft's adapters, and change nothing in it."""
+        super().__init__()
+        self.lm = lm.get_base_model() if hasattr(lm, "get_base_model") else lm
+        config = self.lm.config
+        _refuse_unless_maskable(config, config.name_or_path or type(self.lm).__name__)
+        if config._attn_implementation not in ("sdpa", "eager", _ATTENTION):
+            raise InputError(
+                f"{config._attn_implementation} cannot honour a 4D mask. "
+                'Load the decoder with attn_implementation="sdpa".'
+            )
+        self.width: int = config.hidden_size
+        self.layers: int = config.num_hidden_layers
+        self.heads: int = config.num_attention_heads
+        self.kv_heads: int = config.num_key_value_heads
+        self.head_width: int = self.lm.model.layers[0].self_attn.head_dim
+        self.mlp_width: int = config.intermediate_size
+        # A 4D mask takes the place of a sliding window, so sequences must fit inside it.
+        window = getattr(config, "sliding_window", None)
+        self.context: int = min(config.max_position_embeddings, window or config.max_position_embeddings)
+
+    @classmethod
+    def pretrained(cls, name: str, device: torch.device) -> "Backbone":
+        dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
+        _refuse_unless_maskable(from_hub(transformers.AutoConfig, name), name)
+        options = {"dtype": dtype, "attn_implementation": _ATTENTION, "output_loading_info": True}
+        lm, report = from_hub(transformers.AutoModelForCausalLM, name, **options)
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(f"{name} lacks {len(missing)} of the decoder's tensors, such as {missing[0]}.")
+        return cls(lm.to(device).requires_grad_(False))
+
+    @classmethod
+    def small(cls, config: BackboneConfig, vocabulary: int) -> "Backbone":
+        shape = transformers.AutoConfig.for_model(
+            config.family,
+            vocab_size=vocabulary,
+            hidden_size=config.width,
+            intermediate_size=3 * config.width,
+            num_hidden_layers=config.layers,
+            num_attention_heads=config.heads,
+            num_key_value_heads=config.kv_heads or config.heads,
+            head_dim=config.width // config.heads,
+            max_position_embeddings=4096,
+            initializer_range=0.5 / config.width**0.5,
+        )
+        return cls(transformers.AutoModelForCausalLM.from_config(shape, attn_implementation=_ATTENTION))
+
+    @property
+    def embeddings(self) -> nn.Embedding:
+        return self.lm.get_input_embeddings()
+
+    @property
+    def head(self) -> nn.Linear:
+        return self.lm.lm_head
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.embeddings.weight.dtype
+
+    @property
+    def device(self) -> torch.device:
+        return self.embeddings.weight.device
+
+    def forward(self, embeds: Tensor, mask: Tensor, positions: Tensor, cache: Cache | None = None) -> Tensor:
+        """Final hidden states. `mask` is additive, `[B, 1 or H, Q, KV]`."""
+        with torch.autocast(self.device.type, self.dtype, enabled=self.training and self.dtype.itemsize == 2):
+            return self.lm.model(
+                inputs_embeds=embeds.to(self.dtype),
+                attention_mask=mask,
+                position_ids=positions,
+                cache=cache,
+                use_cache=False,  # which only keeps the decoder from making a cache of its own
+            ).last_hidden_state
+
+    def attention(self, embeds: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
+        """Attention weights averaged over layers and heads, `[B, L, L]`."""
+        total = embeds.new_zeros(len(embeds), *mask.shape[2:], dtype=torch.float32)
+        inputs = {"inputs_embeds": embeds.to(self.dtype), "attention_mask": mask, "position_ids": positions}
+        self.lm.model(**inputs, use_cache=False, attention_total=total)
+        return total / self.layers
+
+    def logits(self, hidden: Tensor, words: int | None = None) -> Tensor:
+        """Of the first `words` tokens: some heads have spare rows that no text can reach."""
+        weight = self.head.weight[:words]
+        return linear(hidden.to(weight.dtype), weight).float()
+
+    def fingerprint(self) -> str:
+        """Tells one set of base weights from another, whichever precision they were loaded in."""
+        digest = hashlib.sha256()
+        for _, weight in sorted(self.lm.named_parameters()):
+            sample = weight.detach().flatten()[:: weight.numel() // 256 + 1]
+            digest.update(sample.bfloat16().float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:16]
+
+    def add_lora(self, config: BackboneConfig) -> None:
+        from peft import LoraConfig, get_peft_model
+
+        lora = LoraConfig(
+            r=config.lora_rank,
+            lora_alpha=config.lora_alpha,
+            lora_dropout=config.lora_dropout,
+            target_modules=_LORA_TARGETS,
+        )
+        self.lm = get_peft_model(self.lm, lora).get_base_model()
+
+    def merge_lora(self) -> None:
+        """Fold the adapters into the weights, which ends training."""
+        for name, module in list(self.lm.named_modules()):
+            if hasattr(module, "lora_A"):
+                module.merge()
+                self.lm.set_submodule(name, module.get_base_layer())
+
+    def free_head(self, words: int) -> None:
+        """Give the head a trainable float32 copy of its weights, apart from the input embeddings."""
+        self.head.weight = nn.Parameter(self.head.weight[:words].detach().float().clone())
+
+    def recompute_activations(self, enabled: bool) -> None:
+        if enabled and not self.lm.is_activation_checkpointing:
+            self.lm.activation_checkpointing_enable({"use_reentrant": False})
+        elif not enabled and self.lm.is_activation_checkpointing:
+            self.lm.activation_checkpointing_disable()
+
+
+def pretrained_tokenizer(name: str) -> tuple[str, str]:
+    """The text of its tokenizer.json, and its end token."""
+    tokenizer = from_hub(transformers.AutoTokenizer, name)
+    return tokenizer.backend_tokenizer.to_str(), tokenizer.eos_token
+
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained`, quietly, never running the repository's code, and with a plain error."""
+    if name.startswith((".", "/")) and not Path(name).is_dir():
+        raise InputError(f"The pretrained model {name} is not a folder.")
+    transformers.logging.disable_progress_bar()
+    try:
+        return loader.from_pretrained(name, trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load the pretrained model {name}: {str(error).splitlines()[0]}") from error
+
+
+def _refuse_unless_maskable(config: Any, name: str) -> None:
+    if config.model_type not in get_args(Family):
+        raise InputError(
+            f"{name} is a {config.model_type} model, which is not known to honour a 4D mask (hybrid and "
+            f"recurrent decoders mix tokens whatever it says). Use one of: {', '.join(get_args(Family))}."
+        )
+
+
+def _attend(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scaling: float, **options: Any
+) -> tuple[Tensor, None]:
+    """SDPA that never copies the keys and values of grouped heads, which the stock one does under a mask."""
+    batch, heads, length, width = query.shape
+    kv_heads, groups = key.shape[1], heads // key.shape[1]
+    if (total := options.get("attention_total")) is not None:
+        total += (scaling * query @ key.repeat_interleave(groups, 1).mT + mask).float().softmax(-1).mean(1)
+    # The GPU's fast kernels take no mask with grouped heads, and a decoding step is better off reading
+    # the cache once for each group. So there a group's heads go one after another along the query axis.
+    if groups > 1 and (query.is_cuda or length < 32):
+        query = query.reshape(batch, kv_heads, groups * length, width)
+        shared = mask.shape[1] == 1
+        mask = mask.repeat(1, 1, groups, 1) if shared else mask.reshape(batch, kv_heads, groups * length, -1)
+    output = scaled_dot_product_attention(
+        query,
+        key,
+        value,
+        mask,
+        options.get("dropout", 0.0),
+        scale=scaling,
+        enable_gqa=query.shape[1] > kv_heads,
+    )
+    return output.reshape(batch, heads, length, width).transpose(1, 2), None
+
+
+transformers.AttentionInterface.register(_ATTENTION, _attend)

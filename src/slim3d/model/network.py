@@ -1,0 +1,172 @@
+"""The whole model: objects and text in, logits over words and objects out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from slim3d.encoders.cues import Cues
+from slim3d.encoders.distance import DistanceBias
+from slim3d.encoders.objects import take
+from slim3d.encoders.tokens import ObjectEncoder
+from slim3d.errors import InputError
+from slim3d.masks.sequence import Segment, additive
+from slim3d.model.backbone import Backbone
+from slim3d.model.batch import Batch, collate
+from slim3d.model.config import ModelConfig
+from slim3d.model.identifiers import PointerIdentifiers, VocabularyIdentifiers
+from slim3d.model.words import Words
+from slim3d.prompt.layout import Layout, Prompter
+from slim3d.prompt.question import ROLES, Question
+from slim3d.prompt.tokenizer import Codec
+from slim3d.scene import Scene
+
+
+class Inputs(NamedTuple):
+    embeds: Tensor  # [B, L, width]
+    mask: Tensor  # additive, [B, 1 or H, L, L]
+    mentions: Tensor  # [B, slots, width]
+
+
+class Network(nn.Module):
+    """Its token ids are the tokenizer's words, then one for each slot."""
+
+    def __init__(self, config: ModelConfig, codec: Codec, device: torch.device) -> None:
+        """What is not pretrained starts at random."""
+        super().__init__()
+        self.config, self.codec = config, codec
+        self.base: str | None = None  # the fingerprint of the pretrained weights
+        if config.backbone.name:
+            self.backbone = Backbone.pretrained(config.backbone.name, device)
+            self.base = self.backbone.fingerprint()
+            self.backbone.add_lora(config.backbone)
+            if config.backbone.train_head:
+                self.backbone.free_head(codec.size)
+            scale = float(self.backbone.embeddings.weight[:4096].bfloat16().float().std())
+        else:
+            self.backbone = Backbone.small(config.backbone, min(codec.size, config.backbone.vocabulary))
+            scale = 0.3
+            if not config.backbone.word_vectors:
+                nn.init.normal_(self.backbone.embeddings.weight, std=scale)
+        backbone, objects = self.backbone, config.objects
+        config.mask.local_heads(backbone.heads)
+        self.spoken = min(codec.size, len(backbone.head.weight))  # the words that it has logits for
+        self.scale = scale
+        self.words = Words(config.backbone, backbone.embeddings, codec.size, scale)
+        self.encoder = ObjectEncoder(objects, backbone.width, scale)
+        self.identifiers = (
+            PointerIdentifiers(backbone.width)
+            if objects.identifiers == "pointer"
+            else VocabularyIdentifiers(objects.max_objects, backbone.embeddings.weight, backbone.head.weight)
+        )
+        self.cues = Cues(backbone.width) if objects.cues else None
+        self.distance_bias = DistanceBias(backbone.heads) if config.mask.distance_bias else None
+        self.roles = nn.Linear(backbone.width, len(ROLES)) if config.roles else None
+        if self.roles is not None:
+            nn.init.constant_(self.roles.bias, -3)  # most objects have no role
+        shared = objects.positions == "shared"
+        self.prompter = Prompter(codec, config.wording, len(objects.tokens), shared, backbone.context)
+        self.to(device)
+
+    def slots(self, scene: Scene, shuffle: np.random.Generator | None = None) -> np.ndarray:
+        """A slot for each object: at random in training; else its id where that fits, or its row."""
+        if self.config.objects.identifiers == "pointer":
+            return np.arange(len(scene)) if shuffle is None else shuffle.permutation(len(scene))
+        limit = self.config.objects.max_objects
+        if len(scene) > limit:
+            raise InputError(
+                f"Scene {scene.scene_id!r} has {len(scene)} objects, but this model has only {limit} "
+                f"identifiers. Use --keep-top {limit}, or Scene.keep_top({limit})."
+            )
+        if shuffle is not None:
+            return shuffle.permutation(limit)[: len(scene)]
+        fits = all(isinstance(i, int) and 0 <= i < limit for i in scene.ids)
+        return np.array(scene.ids) if fits else np.arange(len(scene))
+
+    def lay_out(
+        self, question: Question, *, taught: bool, room: int = 0, shuffle: np.random.Generator | None = None
+    ) -> Layout:
+        return self.prompter.lay_out(question, self.slots(question.scene, shuffle), taught=taught, room=room)
+
+    def collate(self, layouts: Sequence[Layout], quarter_turns: Sequence[int] | None = None) -> Batch:
+        return collate(layouts, self.config.objects, self.codec, self.backbone.device, quarter_turns)
+
+    def inputs(self, batch: Batch) -> Inputs:
+        objects, segment = batch.objects, batch.tokens.segment
+        given = {}
+        if isinstance(self.identifiers, VocabularyIdentifiers):
+            given["identifier"] = nn.functional.embedding(objects.slots, self.identifiers.embeddings)
+        if self.config.objects.has("attributes"):
+            given["label"] = _per_object(self.words(objects.labels.clamp(min=0)), batch)
+        object_tokens = self.encoder(objects, given)
+        mentions = self.identifiers.mentions(object_tokens)
+
+        is_object = segment == Segment.OBJECTS
+        embeds = self.embed(batch.ids * ~is_object, mentions, segment < Segment.INSTRUCTION)
+        if self.cues is not None:
+            object_tokens, embeds = self._with_cues(self.cues, batch, object_tokens, embeds)
+        embeds = torch.where(
+            is_object[..., None], take(object_tokens.flatten(1, 2), batch.ids * is_object), embeds
+        )
+
+        allowed = self.config.mask.allowed(
+            batch.tokens, objects.exact_centers, objects.valid, self.backbone.heads
+        )
+        bias = None
+        if self.distance_bias is not None:
+            block = batch.tokens.between(Segment.OBJECTS, Segment.OBJECTS)
+            bias = batch.tokens.spread(self.distance_bias(objects)) * block
+        return Inputs(embeds, additive(allowed, self.backbone.dtype, bias), mentions)
+
+    def embed(self, ids: Tensor, mentions: Tensor, is_fixed_text: Tensor | None = None) -> Tensor:
+        """Words and mentions, `[B, T]`."""
+        is_word = ids < self.codec.size
+        words = self.words(ids * is_word, is_fixed_text)
+        return torch.where(is_word[..., None], words, take(mentions, (ids - self.codec.size) * ~is_word))
+
+    def logits(self, states: Tensor, keys: Tensor, nameable: Tensor) -> Tensor:
+        """`[B, T, spoken + slots]`: one softmax serves words and objects."""
+        return torch.cat(
+            [self.backbone.logits(states, self.spoken), self.slot_logits(states, keys, nameable)], -1
+        )
+
+    def slot_logits(self, states: Tensor, keys: Tensor, nameable: Tensor) -> Tensor:
+        return (self.identifiers.query(states.float()) @ keys.mT).masked_fill(~nameable[:, None], -torch.inf)
+
+    def object_states(self, hidden: Tensor, batch: Batch) -> Tensor:
+        return take(hidden, batch.last_tokens).float()
+
+    def own_state(self) -> dict[str, Tensor]:
+        """The tensors that a model folder holds: all but the pretrained decoder's."""
+        trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
+        return {
+            name: tensor
+            for name, tensor in self.state_dict().items()
+            if name in trained or not name.startswith("backbone.")
+        }
+
+    def _with_cues(self, cues: Cues, batch: Batch, tokens: Tensor, embeds: Tensor) -> tuple[Tensor, Tensor]:
+        objects, places = batch.objects, batch.instruction.clamp(min=0)
+        ids, is_real = batch.ids.gather(1, places), batch.instruction >= 0
+        is_word = is_real & (ids < self.codec.size)
+        last = objects.labels.gather(1, (objects.labels >= 0).sum(1, keepdim=True) - 1)[:, 0]
+        for_objects, for_words = cues(
+            _per_object(self.words.meaning(objects.labels.clamp(min=0)), batch),
+            self.words.meaning(last)[objects.kinds],
+            objects.valid,
+            self.words.meaning(ids * is_word) * is_word[..., None],
+            take(embeds, places) / self.scale,
+            ((ids * is_real)[:, None] == self.codec.size + objects.slots[..., None]).any(2),
+        )
+        own = self.config.objects.tokens.index("attributes")
+        tokens = tokens + pad(self.scale * for_objects[:, :, None], (0, 0, own, tokens.shape[2] - own - 1))
+        return tokens, embeds.scatter_add(1, places[..., None].expand_as(for_words), self.scale * for_words)
+
+
+def _per_object(vectors: Tensor, batch: Batch) -> Tensor:
+    """From a vector for each token of each distinct label to their mean for each object."""
+    is_token = (batch.objects.labels >= 0)[..., None]
+    return nn.functional.embedding(batch.objects.kinds, (vectors * is_token).sum(1) / is_token.sum(1))
