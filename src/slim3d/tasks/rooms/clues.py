@@ -9,6 +9,8 @@ from typing import NamedTuple
 from slim3d.tasks.rooms.geometry import NEAR, NEXT_TO, Pose, Room
 
 OPPOSITE = {"left": "right", "right": "left", "front": "behind", "behind": "front"}
+# What people may call a middling colour when it is the lightest of its group, and when the darkest.
+_SHADES = {"gray": ("white", "black"), "beige": ("white", "brown"), "brown": ("beige", "black")}
 
 
 class Search(NamedTuple):
@@ -81,6 +83,34 @@ def _linked(relation: str, s: Search) -> Clue | None:
     return None
 
 
+def _stacked(relation: str, s: Search) -> Clue | None:
+    """Above or below as people mean it, who forgive a step to one side."""
+    if s.strict:
+        return _linked(relation, s)
+    room = s.room
+
+    def offset(row: int, other: int) -> float:
+        upper, lower = (row, other) if relation == "above" else (other, row)
+        if lower in room.links["on"][upper]:
+            return math.inf
+        clear = room.centers[upper][2] - room.centers[lower][2] > 0.2 + room.sizes[lower][2] / 2
+        return (
+            0
+            if other in room.links[relation][row]
+            else 0.1 + room.plan_gap[row][other]
+            if clear
+            else math.inf
+        )
+
+    gaps = room.plan_gap[s.target]
+    for group in s.landmarks:
+        for anchor in group:
+            if gaps[anchor] < 0.15 and (own := offset(s.target, anchor)) < math.inf:
+                fits = [row for row in s.pool if any(offset(row, other) < own + 0.3 for other in group)]
+                return Clue(relation, fits, (anchor,))
+    return None
+
+
 def _negated(relation: str, s: Search) -> Clue | None:
     """Every rival has the relation to a landmark that the target is clear of."""
     rivals = s.rivals
@@ -93,11 +123,11 @@ def _negated(relation: str, s: Search) -> Clue | None:
 def _between(s: Search) -> Clue | None:
     room, gaps = s.room, s.room.plan_gap[s.target]
     ends = s.singles if s.strict else [r for group in s.landmarks for r in group if gaps[r] < NEAR]
-    ends = [row for row in ends[:8] if gaps[row] > 0 or room.gap[s.target][row] == 0]
-    for index, first in enumerate(ends):
+    widest = s.rng.choice((0.5, 0.9)) if s.strict else 0.5
+    for index, first in enumerate(ends[:7]):
         for second in ends[:index]:
             own = room.off_line(s.target, first, second)
-            if own < 0.55 and room.plan_gap[first][second] > 0.3:
+            if own < widest and room.plan_gap[first][second] > 0.3:
                 pairs = [(a, b) for a in room.peers(first) for b in room.peers(second)][:12]
                 fits = [r for r in s.rivals if any(room.off_line(r, *pair) < own + 0.35 for pair in pairs)]
                 return Clue("between", [s.target, *fits], (first, second))
@@ -195,7 +225,16 @@ def _coloured(s: Search) -> Clue | None:
         return None
     own = room.rgb[s.target]
     fits = [row for row in s.pool if room.colour(row) == name or not math.dist(own, room.rgb[row]) > 25]
+    if name in _SHADES and len(fits) == 1 and s.rng.random() < 0.4:
+        if _leads(s, lambda row: _brightness(room, row), 20) and _brightness(room, s.target) > 100:
+            name = _SHADES[name][0]
+        elif _leads(s, lambda row: -_brightness(room, row), 20) and (name == "beige" or max(own) < 100):
+            name = _SHADES[name][1]
     return Clue(f"colour.{name}", fits)
+
+
+def _brightness(room: Room, row: int) -> float:
+    return sum(room.rgb[row]) / 3
 
 
 def _extreme(relation: str, measure: Callable[[Room, int], float], margin: float, s: Search) -> Clue | None:
@@ -269,7 +308,7 @@ _SCALES: list[tuple[str, str, Callable[[Room, int], float], float]] = [
     ("taller", "shorter", lambda room, row: math.log(room.sizes[row][2] + 0.05), 0.15),
     ("longer", "narrower", lambda room, row: math.log(max(room.sizes[row][:2]) + 0.05), 0.18),
     ("higher", "lower", lambda room, row: room.centers[row][2], 0.22),
-    ("lighter", "darker", lambda room, row: sum(room.rgb[row]) / 3, 25),
+    ("lighter", "darker", _brightness, 25),
 ]
 _PLACES: dict[str, tuple[Callable[[Room, int], float], float]] = {
     "corner": (lambda room, row: math.hypot(*room.clearances(row)), 0.85),
@@ -287,7 +326,8 @@ FINDERS: dict[str, Finder] = {
     "closest": partial(_by_distance, "closest", 0),
     "second_closest": partial(_by_distance, "second_closest", 1),
     "farthest": partial(_by_distance, "farthest", -1),
-    **{name: partial(_linked, name) for name in ("next_to", "on", "supporting", "above", "below")},
+    **{name: partial(_linked, name) for name in ("next_to", "on", "supporting")},
+    **{name: partial(_stacked, name) for name in ("above", "below")},
     **{f"not_{name}": partial(_negated, name) for name in ("next_to", "on", "supporting", "below")},
     **{side: partial(_at_side, side) for side in OPPOSITE},
     **{name: partial(_from_landmark, name) for name in ("entering", "back_to")},

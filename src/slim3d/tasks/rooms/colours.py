@@ -8,7 +8,7 @@ import numpy as np
 CLEAN = {
     "black": (25, 25, 27),
     "white": (240, 240, 238),
-    "gray": (125, 126, 128),
+    "gray": (115, 115, 115),
     "brown": (125, 80, 45),
     "beige": (215, 185, 140),
     "red": (195, 35, 35),
@@ -26,27 +26,27 @@ def painted(names: Sequence[str], rng: np.random.Generator, *, scanned: bool) ->
     colours = np.array([CLEAN[name] for name in names], dtype=float)
     if scanned:
         greys = colours.mean(1, keepdims=True)
-        dulled = colours + (0.6 * greys + 45 - colours) * rng.uniform(0.15, 0.55, greys.shape)
+        dulled = colours + (0.65 * greys + 40 - colours) * rng.uniform(0.15, 0.7, greys.shape)
         tint = 1 + rng.uniform(0, 0.13) * np.array([0.6, -0.2, -1.2])
-        colours = dulled * tint * rng.uniform(0.8, 1.05) * rng.uniform(0.78, 1.1, greys.shape)
-    return (colours + rng.normal(0, 2.5 if scanned else 6, colours.shape)).clip(0, 255).round()
+        colours = dulled * tint * rng.uniform(0.7, 1.05) * rng.uniform(0.72, 1.1, greys.shape)
+    return (colours + rng.normal(0, 2.5 if scanned else 4, colours.shape)).clip(0, 255).round()
 
 
 def colour_name(rgb: Sequence[float]) -> str:
     """The nearest plain name, allowing for the yellowish cast of indoor scans."""
     turn, saturation, value = colorsys.rgb_to_hsv(*(channel / 255 for channel in rgb))
     hue = turn * 360
-    warm = 12 <= hue < 68
-    if value < 0.16 or (value < 0.27 and saturation < 0.4):
+    warm, cool = 15 <= hue < 62, 175 <= hue < 255
+    if value < 0.15 or (value < 0.29 and saturation < (0.25 if cool else 0.35)):
         return "black"
-    if saturation < (0.26 if warm else 0.15):
-        return "white" if value > 0.58 else "gray"
+    if saturation < (0.26 if warm else 0.11 if cool else 0.16):
+        return "white" if value > 0.53 else "gray"
     if warm:
-        if hue >= 44 and saturation > 0.45 and value > 0.45:
+        if hue >= 39 and saturation > 0.45 and value > 0.45:
             return "yellow"
         if saturation > 0.6 and value > 0.58:
             return "orange"
         return "beige" if value > 0.52 and saturation < 0.48 else "brown"
-    if hue < 12 or hue >= 315:
-        return "pink" if value > 0.55 and saturation < 0.52 else "red"
-    return "green" if hue < 175 else "blue" if hue < 255 else "purple"
+    if hue < 15 or hue >= 315:
+        return "pink" if value > 0.52 and saturation < 0.45 else "red"
+    return "blue" if cool else "green" if hue < 175 else "purple"

@@ -1,7 +1,6 @@
 """A mix of families of examples, over generated rooms or given scenes."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from random import Random
@@ -34,7 +33,7 @@ _FAMILIES: dict[str, tuple[Callable[[Asker], Example | None], float]] = {
 }
 FAMILIES: Mapping[str, float] = {name: weight for name, (_, weight) in _FAMILIES.items()}
 _PER_ROOM = 16
-_TRIES = 4  # for one example in one room; it then waits for the next room
+_TRIES = 5  # for one example in one room; it then waits for the next room
 _PATIENCE = 300  # rooms in a row that may yield nothing
 
 
@@ -80,7 +79,7 @@ def generate_examples(
         barren = barren + 1 if len(examples) == before else 0
         if barren > _PATIENCE:
             raise InputError(
-                f"These scenes allow no examples of {', '.join(Counter(waiting))}; change the mix."
+                f"These scenes allow no examples of {', '.join(sorted(set(waiting)))}; change the mix."
             )
     return examples
 

@@ -12,25 +12,34 @@ from slim3d.tasks.rooms.clues import FINDERS, Clue, Search
 _TELLING: Mapping[str, float] = {
     **{
         "closest": 15,
-        "farthest": 7,
+        "farthest": 6,
         "second_closest": 0.6,
         "next_to": 9,
         "between": 4,
         "across": 2,
         "end": 3,
     },
-    **{"on": 8, "supporting": 8, "above": 7, "below": 7, "on_floor": 2.5, "by_wall": 2},
+    **{"on": 12, "supporting": 9, "above": 7, "below": 7, "on_floor": 2.5, "by_wall": 2},
     **{"not_next_to": 1.2, "not_on": 1.5, "not_supporting": 2, "not_below": 1},
-    **{"left": 3, "right": 3, "front": 3, "behind": 2, "facing": 11, "side": 8, "entering": 3, "back_to": 1},
-    **{"middle": 12, "ordinal": 2.5, "corner": 6, "centre": 3, "alone": 4, "paired": 0.5, "colour": 7},
-    **{"larger": 3.5, "smaller": 3.5, "taller": 2, "shorter": 1.2, "longer": 1.5, "narrower": 0.5},
+    **{
+        "left": 2.2,
+        "right": 2.2,
+        "front": 3,
+        "behind": 2,
+        "facing": 11,
+        "side": 8,
+        "entering": 3,
+        "back_to": 0.6,
+    },
+    **{"middle": 9, "ordinal": 2.5, "corner": 6, "centre": 4, "alone": 2.5, "paired": 0.5, "colour": 7},
+    **{"larger": 4, "smaller": 4, "taller": 2, "shorter": 1.2, "longer": 1.5, "narrower": 0.5},
     **{"higher": 5, "lower": 5, "lighter": 1.2, "darker": 1.2},
 }
 _NARROWING = ("next_to", "next_to", "on", "on", "above", "below", "colour", "by_wall", "paired", "on_floor")
 _INCIDENTAL = (*_NARROWING, "supporting", "closest", "corner", "left", "right", "front", "between", "across")
 _OF_ANCHOR = ("colour", "colour", "larger", "smaller", "taller", "corner", "supporting", "closest", "below")
-_PLAIN = {"between": 8, "above": 4, "below": 4, "on": 4, "supporting": 4, "front": 2, "behind": 1}
-_PLAIN |= {"left": 2, "right": 2}
+_PLAIN = {"between": 5, "above": 5, "below": 5, "on": 6, "supporting": 6, "front": 1.5, "behind": 1}
+_PLAIN |= {"left": 1.5, "right": 1.5}
 
 
 @dataclass
@@ -47,9 +56,9 @@ def find(asker: Asker) -> Example | None:
     """A description as a person would write it."""
     rng, room = asker.rng, asker.room
     style = rng.random()
-    if style < 0.07:
+    if style < 0.042:
         return _find_absent(asker)
-    unique = style < 0.18 or (not asker.look_alikes and style < 0.4)
+    unique = style < 0.11 or (not asker.look_alikes and style < 0.2)
     if not (asker.singles if unique else asker.look_alikes):
         return None
     if unique:
@@ -57,12 +66,12 @@ def find(asker: Asker) -> Example | None:
         name = asker.class_name(target)
         search = _search(asker, target, [target])
         return _told(asker, search, name, [], rng.choice((0, 1, 2, 3, 4)))
-    for relation in rng.choices(list(_TELLING), list(_TELLING.values()), k=4):
-        group = rng.choice(asker.look_alikes)
+    relation = rng.choices(list(_TELLING), list(_TELLING.values()))[0]
+    sizes = [min(len(group), 4) for group in asker.look_alikes]
+    for group in rng.choices(asker.look_alikes, sizes, k=4):
         name = asker.name(group[0], loose=0.25)
-        pool = room.named[name]
-        if name in room.labels and name == room.labels[group[0]] and rng.random() < 0.5:
-            pool = group
+        # "Chair" may take in the armchairs, but an object that has just that label comes first.
+        pool = group if name == room.labels[group[0]] and rng.random() < 0.5 else room.named[name]
         search = _search(asker, group[0], pool)
         for target in rng.sample(group, min(len(group), 4)):
             search = search._replace(target=target)
@@ -220,7 +229,7 @@ def _find_plainly(asker: Asker, weights: Mapping[str, float]) -> Example | None:
     rng, room = asker.rng, asker.room
     groups = [group for group in asker.look_alikes if len(group) <= 7]
     relation = rng.choices(list(weights), list(weights.values()))[0]
-    for group in rng.sample(groups, min(len(groups), 3)):
+    for group in rng.sample(groups, min(len(groups), 6)):
         search = _search(asker, group[0], group, strict=True)
         if relation in ("closest", "farthest"):
             search = search._replace(landmarks=search.landmarks[:1])

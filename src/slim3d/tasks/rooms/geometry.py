@@ -91,8 +91,8 @@ class Room:
         pair = solid[:, None] & solid & ~np.eye(len(solid), dtype=bool)
         raised = bottom[:, None] > bottom + np.minimum(0.25, sizes[2] / 2)
         sunk = (volume[:, None] < 0.2 * volume) & (bottom[:, None] > bottom.min() + 0.4)
-        on = pair & covered & raised & (rise < 0.1) & (area[:, None] < 1.5 * area)
-        on &= ((rise > -0.18) & (top[:, None] > top - 0.03)) | sunk
+        on = pair & covered & raised & (rise < 0.13) & (area[:, None] < 1.5 * area)
+        on &= ((rise > -0.2) & (top[:, None] > top - 0.03)) | sunk
         above = pair & stacked & ~on & (rise > -0.1) & (centers[2][:, None] > top) & raised
         tucked = pair & covered & ~on & (top[:, None] < top - 0.08) & (area[:, None] < 0.6 * area)
         under = on.T | above.T | (tucked & ~raised)
@@ -170,7 +170,7 @@ class Room:
         start, end = self.centers[first], self.centers[second]
         right, ahead = Pose.looking(start, end).sees(self.centers[row])
         length = math.dist(start[:2], end[:2])
-        return abs(right) if length > 0.5 and 0.12 * length < ahead < 0.88 * length else math.inf
+        return abs(right) if length > 0.5 and 0.07 * length < ahead < 0.93 * length else math.inf
 
     def viewpoint(self, pose: Pose) -> Viewpoint:
         """A pose in the coordinates of the scene's file."""

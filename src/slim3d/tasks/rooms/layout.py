@@ -45,6 +45,7 @@ class Layout:
         spans = [max(kind["size"][axis] for kind in chosen) + 1.3 * (len(chosen) - 1) for axis in (0, 1)]
         self.half = [span * rng.uniform(0.42, 0.65) for span in rng.sample(spans, 2)]
         self.height = rng.uniform(2.3, 3.0)
+        self._fullness = rng.uniform(0.6, 1.12)
         self.pieces: list[Piece] = []
         self._taken: list[tuple[float, ...]] = []
         self._models: dict[str, list[float]] = {}
@@ -64,7 +65,7 @@ class Layout:
             reach = self.half[1 - turn % 2]
             cuts = [
                 -reach,
-                *sorted(rng.uniform(-reach, reach) for _ in range(rng.choice((0, 0, 0, 1, 1, 2)))),
+                *sorted(rng.uniform(-reach, reach) for _ in range(rng.choice((0, 0, 0, 0, 0, 1, 1, 2)))),
             ]
             for start, end in zip(cuts, [*cuts[1:], reach], strict=True):
                 if end - start > 0.3 and rng.random() < 0.92:
@@ -77,7 +78,7 @@ class Layout:
     def _draw(self, text: str, place: str | None = None) -> list[str]:
         rng, labels = self.rng, []
         for options, mean in contents(text):
-            for _ in range(int(mean * (0.65 + 0.7 * rng.random()) + rng.random())):
+            for _ in range(int(mean * self._fullness * (0.65 + 0.7 * rng.random()) + rng.random())):
                 label = self._choices.setdefault(tuple(options), rng.choice(options))
                 if label == "any":
                     labels += [rng.choice(loose_labels(place))] * rng.choice((1, 1, 1, 1, 2, 2, 3))

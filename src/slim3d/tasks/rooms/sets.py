@@ -32,7 +32,9 @@ def _select(asker: Asker, absent: float, qualified: float, empty: float) -> Sele
         return Selection("absent", {"x": name, "xs": plural(name), "p": phrase}, [], [], anchors)
     if not room.things:
         return None
-    row = rng.choice(room.things) if rng.random() < 0.6 else rng.choice(room.groups)[0]
+    row = rng.choice(
+        rng.choice(asker.look_alikes) if asker.look_alikes and rng.random() < 0.4 else room.things
+    )
     name, peers = asker.class_name(row), room.peers(row)
     if len(room.named[name]) > len(peers):  # such as "chair" beside armchairs: unclear what counts
         if not all(
