@@ -94,9 +94,7 @@ def evaluate(
         for job, predictions in zip(jobs, answers, strict=True):
             task, asked = job.whole.task, job.of(job.whole)
             if not has_answers(task, asked):
-                note(
-                    f"{task}.{job.whole.split} has no answers to score by. For a test server: `slim3d submit`."
-                )
+                note(f"{task}.{job.whole.split} has no answers to score by; see `slim3d submit`.")
                 continue
             report = score(task, asked, predictions, protocol, java if meteor else None)
             report.split, report.objects = job.whole.split, OBJECTS.get(job.scene_set, job.scene_set)

@@ -9,9 +9,9 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from slim3d.errors import InputError
 from slim3d.files import write_text
-from slim3d.interop.reference import FILE, Reference
 from slim3d.interop.features import import_features
 from slim3d.interop.peer_files import IDENTIFIER, SPLITS, PeerFolder, Slots, read_slots
+from slim3d.interop.reference import FILE, Reference
 from slim3d.progress import note
 from slim3d.scene import Scene
 from slim3d.tasks.benchmarks.benchmark import Room
@@ -91,7 +91,9 @@ class Annotations:
         if dropped := len(rows) - len(examples):
             note(f"{path.name}: {dropped:,} rows left out, as they are about proposals that are not there.")
         if task == "scan2cap" and split == "val":
-            examples += self._missed({f"{rows[int(e.key)].scene_id}|{rows[int(e.key)].obj_id}" for e in examples})
+            examples += self._missed(
+                {f"{rows[int(e.key)].scene_id}|{rows[int(e.key)].obj_id}" for e in examples}
+            )
         return examples
 
     def _example(self, task: str, key: str, row: _Row) -> Example | None:
@@ -120,7 +122,9 @@ class Annotations:
 def _scene(name: str, slots: Slots) -> Scene:
     ids = np.flatnonzero(slots.valid).tolist()
     boxes = np.array(slots.locs)[ids]
-    return Scene.from_arrays(boxes[:, :3], boxes[:, 3:], [slots.objects[i] for i in ids], ids=ids, scene_id=name)
+    return Scene.from_arrays(
+        boxes[:, :3], boxes[:, 3:], [slots.objects[i] for i in ids], ids=ids, scene_id=name
+    )
 
 
 def _phrase(text: str, scene: Scene) -> Phrase | None:

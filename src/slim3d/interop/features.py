@@ -1,6 +1,6 @@
 """The peers' feature files, one dictionary for all scenes, to one array for each scene."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,13 +65,16 @@ def _edges(table: Mapping[str, Any], scene: Scene, _: Slots) -> list[np.ndarray 
     return [pair if len(pair) else None for pair in pairs]
 
 
-def _stacked(rows: Sequence[np.ndarray | None], shape: tuple[int, ...], scene: Scene, name: str) -> np.ndarray:
+def _stacked(
+    rows: Sequence[np.ndarray | None], shape: tuple[int, ...], scene: Scene, name: str
+) -> np.ndarray:
     values = np.zeros((len(rows), *shape), dtype=np.float32)
     for row, given in enumerate(rows):
         if given is not None:
             if given.shape != shape or not np.isfinite(given).all():
                 raise InputError(
-                    f"The {name} feature of {scene.name(row)} in {scene.scene_id} is not {shape} finite numbers."
+                    f"The {name} feature of {scene.name(row)} in {scene.scene_id} must be finite numbers "
+                    f"of shape {shape}."
                 )
             values[row] = given
     return values

@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,9 @@ class Slots(BaseModel):
     @model_validator(mode="after")
     def _fill(self) -> "Slots":
         count = len(self.locs)
-        self.objects = [name if isinstance(name, str) else None for name in self.objects + [None] * count][:count]
+        self.objects = [name if isinstance(name, str) else None for name in self.objects + [None] * count][
+            :count
+        ]
         self.valid = (self.valid + [True] * count)[:count]
         self.obj_ids = (self.obj_ids + list(range(len(self.obj_ids), count)))[:count]
         return self
@@ -40,13 +41,17 @@ def load_table(path: Path) -> Mapping[str, Any]:
 
     # Arrays and their scalars, under the names that NumPy 1 and 2 pickle them by.
     builders = [np.zeros(0).__reduce__()[0], np.int64(0).__reduce__()[0]]
-    allowed: list[Any] = [(f, f"numpy.{core}.multiarray.{f.__name__}") for f in builders for core in ("core", "_core")]  # type: ignore[union-attr]
+    allowed: list[Any] = [
+        (f, f"numpy.{core}.multiarray.{f.__name__}") for f in builders for core in ("core", "_core")
+    ]  # type: ignore[union-attr]
     allowed += [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "?bBhiIlLefd")]
     try:
         with torch.serialization.safe_globals(allowed):
             table = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, KeyError, IndexError) as error:
-        raise InputError(f"{path} is damaged, or holds more than tensors and plain data; it was not read.") from error
+        raise InputError(
+            f"{path} is damaged, or holds more than tensors and plain data; it was not read."
+        ) from error
     if not isinstance(table, dict):
         raise InputError(f"{path} must hold a dictionary, not a {type(table).__name__}.")
     return table
@@ -63,7 +68,7 @@ def read_slots(path: Path | None) -> dict[str, Slots]:
 
 
 class PeerFolder:
-    """Where a folder has 3D-SLIM's de-duplicated files beside Chat-Scene's, `all_proposals` picks the latter."""
+    """Of 3D-SLIM's de-duplicated files and Chat-Scene's, `all_proposals` picks the latter."""
 
     def __init__(self, path: Path, all_proposals: bool = False) -> None:
         self.path = path / "annotations" if (path / "annotations").is_dir() else path

@@ -41,7 +41,8 @@ def peer_attempts(task: str, content: Sequence[Any], path: Path, data: Path) -> 
         if task not in BOX_TASKS:
             return Attempt(row.scene_id, row.pred, truth)
         subject, first, *named = (
-            reference.proposal(row.scene_id, int(slot)) for slot in (row.pred_id, 0, *IDENTIFIER.findall(row.pred))
+            reference.proposal(row.scene_id, int(slot))
+            for slot in (row.pred_id, 0, *IDENTIFIER.findall(row.pred))
         )
         return Attempt(row.scene_id, row.pred, truth, named, subject, first)
 

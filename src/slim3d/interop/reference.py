@@ -47,8 +47,8 @@ class Reference(BaseModel):
             return checked(cls, read_json(data / FILE), str(data / FILE))
         if (data / "data.json").is_file():
             raise InputError(
-                "The official code's predictions name its own proposals, which a prepared folder may not share. "
-                "Give its annotations/ folder as --data."
+                "The official code's predictions name its own proposals, which a prepared folder may "
+                "not share. Give its annotations/ folder as --data."
             )
         return cls.of_peer(PeerFolder(data))
 
@@ -103,7 +103,9 @@ def _subsets(peer: PeerFolder) -> dict[str, str]:
         except AttributeError as error:
             raise InputError(f"{lookup} must map each scene to its objects.") from error
     downloads = Downloads([peer.path])
-    rows = downloads.find(Wanted("ScanRefer_filtered_val.json", scanrefer.SOURCE, ("ScanRefer_filtered.json",)))
+    rows = downloads.find(
+        Wanted("ScanRefer_filtered_val.json", scanrefer.SOURCE, ("ScanRefer_filtered.json",))
+    )
     if rows and (label_map := downloads.find(LABEL_MAP)):
         return scanrefer.subsets(json_rows(scanrefer.Description, rows), read_classes(label_map[0]))
     return {}

@@ -21,7 +21,9 @@ from slim3d.tasks.example import Example, mentions
 from slim3d.tasks.prediction import Prediction, paired
 
 SUFFIXES = {"scanrefer": ".zip", "scan2cap": ".zip", "scanqa": ".json"}
-_CORNERS = np.array([[1 if sign == "+" else -1 for sign in axis] for axis in ("++--++--", "+--++--+", "++++----")]).T
+_CORNERS = np.array(
+    [[1 if sign == "+" else -1 for sign in axis] for axis in ("++--++--", "+--++--+", "++++----")]
+).T
 
 Pairs = Sequence[tuple[Example, Prediction]]
 
@@ -30,12 +32,16 @@ def write_submission(
     task: str, examples: Sequence[Example], predictions: Sequence[Prediction], out: Path, min_score: float
 ) -> None:
     if task not in SUFFIXES or not all("submit" in example.truth for example in examples):
-        raise InputError(f"Only the test splits of {', '.join(SUFFIXES)} go to a server. For others: `slim3d score`.")
+        raise InputError(
+            f"Only the test splits of {', '.join(SUFFIXES)} go to a server. For others: `slim3d score`."
+        )
     if out.suffix.lower() != SUFFIXES[task]:
         raise InputError(f"The server of {task} takes a {SUFFIXES[task]} file, so --out must end in that.")
     pairs = paired(examples, predictions)
     if len(pairs) < len(examples):
-        raise InputError(f"Only {len(pairs):,} of the {len(examples):,} examples have a prediction. Finish `slim3d eval`.")
+        raise InputError(
+            f"Only {len(pairs):,} of the {len(examples):,} examples have a prediction. Finish `slim3d eval`."
+        )
     if task == "scanqa":
         write_json(out, _scanqa(pairs))
         return

@@ -1,7 +1,7 @@
 """Penn Treebank tokens in lower case, without punctuation, as the COCO caption metrics take them.
 
 Those metrics use Stanford's Java tokenizer. This one follows its behaviour on English prose: at each place,
-the longest of the patterns wins. It does not know Stanford's rules for telephone numbers, dates or file names.
+the longest of the patterns wins. It lacks Stanford's rules for telephone numbers, dates and file names.
 """
 
 import re
@@ -14,6 +14,10 @@ _PIECE = rf"(?:[dol]'{_LD})?{_LD}+"
 _ABBREVIATIONS = (
     "mr|mrs|ms|dr|prof|st|jr|sr|vs|etc|inc|co|corp|ltd|bros|ave|blvd|rd|dept|est|ext|sq|ft|mt|rt|al|cf|alex|"
     "jan|feb|mar|apr|jun|jul|aug|sep|sept|oct|nov|dec|mon|tue|tues|wed|thu|thurs|fri|gen|col|ph|tel|bldg"
+)
+_OPENERS = (  # before one of these, a single letter's full stop ends a sentence and is no initial's
+    "A|About|After|An|As|At|But|He|Her|Here|However|If|In|It|Last|Many|More|Now|Once|One|Other|Our|She|Since|"
+    "So|Some|Such|That|The|Their|Then|There|These|They|This|We|What|When|While|Yet|You"
 )
 # Group 1, where there is one, is the token, and the rest of the match is only context.
 _PATTERNS = [
@@ -32,6 +36,8 @@ _PATTERNS = [
         r"[-+]?(?:\d*(?:[.:,]\d+)+|\d+)",
         r"(?:\d{1,4}[- ])?\d{1,4}/\d{1,4}",
         rf"(?:{_ABBREVIATIONS}|[a-z](?:\.[a-z])*)\.",
+        rf"([a-z])\. (?-i:{_OPENERS}) ",
+        rf"((?:{_WORD}|{_PIECE}(?:-{_PIECE})*)\.)[,;:]",
         r"(no\.|fig\.|art\.) ?\d",
         rf"{_PIECE}(?:[-_]{_PIECE})*",
         r"[a-z0-9][a-z0-9.,]*(?:-[a-z0-9]+)+",

@@ -8,7 +8,9 @@ from slim3d.cli.options import Json
 
 def run(
     file: Annotated[Path, Argument(help="Predictions of `slim3d eval`, or of the official code.")],
-    task: Annotated[str, Option(help="scanrefer, multi3dref, scan2cap, scanqa, sqa3d, nr3d, sr3d, generated.")],
+    task: Annotated[
+        str, Option(help="scanrefer, multi3dref, scan2cap, scanqa, sqa3d, nr3d, sr3d, generated.")
+    ],
     data: Annotated[Path, Option(help="A data folder, or the official code's annotations/.")],
     split: Annotated[str | None, Option(help="[default: the one evaluated, or else as for eval]")] = None,
     protocol: Annotated[str, Option(help="default, 3d-slim or chat-scene.")] = "default",
@@ -45,7 +47,9 @@ def run(
         else:
             source = DataFolder(data) if (data / "data.json").exists() else Annotations(data)
             split = split or recorded_split(file, task) or reporting_split(task, source.splits())
-            found = score_some(task, source.examples(task, split), predictions_from_json(rows, file), rules, java)
+            found = score_some(
+                task, source.examples(task, split), predictions_from_json(rows, file), rules, java
+            )
             if isinstance(source, DataFolder):
                 scene_set = source.scene_set_of(task, split) or scene_set
     found.split, found.objects = split, OBJECTS.get(scene_set, scene_set)

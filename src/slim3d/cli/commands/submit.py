@@ -10,7 +10,9 @@ def run(
     data: Annotated[Path, Option(help="The data folder that was evaluated.")],
     out: Annotated[Path, Option(help="The file to upload: .zip, or for scanqa .json.")],
     split: Annotated[str | None, Option(help="[default: the one evaluated, or else test]")] = None,
-    min_score: Annotated[float, Option(help="For scan2cap, the least score of a proposal that is sent.")] = 0.75,
+    min_score: Annotated[
+        float, Option(help="For scan2cap, the least score of a proposal that is sent.")
+    ] = 0.75,
 ) -> None:
     """Write a test server's file."""
     from slim3d.evaluation.journal import recorded_split
