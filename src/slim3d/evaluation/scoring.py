@@ -41,17 +41,25 @@ def score(
     protocol: Protocol = DEFAULT,
     meteor: Meteor | None = None,
 ) -> Report:
-    """The report on `predictions`, one for each example and in the same order."""
+    """The report on `predictions`, which may come in any order and cover only some of the examples."""
     check_task(task)
+    if not has_answers(task, examples):
+        raise InputError(f"This split of {task} has no answers to score by; see `slim3d submit`.")
+    pairs = dict(paired(examples, predictions))
+    rest = [example for example in examples if example not in pairs]
+    if all(example.truth.get("missed") for example in rest):
+        pairs, rest = pairs | {e: Prediction(e.key, e.scene.scene_id, "") for e in rest}, []
+    if not pairs:
+        raise InputError(f"There are no {task} rows to score.")
     if task == "generated":
         from slim3d.evaluation import generated
 
-        return Report(task, protocol.name, len(examples), dict(generated.score(examples, predictions)))
-    if not has_answers(task, examples):
-        raise InputError(
-            f"This split of {task} has no answers to score by. For a test server: `slim3d submit`."
-        )
-    return report(task, attempts(examples, predictions), protocol, meteor)
+        found = Report(task, protocol.name, len(pairs), dict(generated.score([*pairs], [*pairs.values()])))
+    else:
+        found = report(task, attempts([*pairs], [*pairs.values()]), protocol, meteor)
+    if rest:
+        found.notes.append(f"Only {len(pairs):,} of the {len(examples):,} rows have a prediction.")
+    return found
 
 
 def attempts(examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[Attempt]:
@@ -75,24 +83,3 @@ def attempts(examples: Sequence[Example], predictions: Sequence[Prediction]) -> 
         )
 
     return [attempt(example, prediction) for example, prediction in zip(examples, predictions, strict=True)]
-
-
-def score_some(
-    task: str,
-    examples: Sequence[Example],
-    predictions: Sequence[Prediction],
-    protocol: Protocol = DEFAULT,
-    meteor: Meteor | None = None,
-) -> Report:
-    """Like `score`, for predictions in any order, which may cover only some of the examples."""
-    pairs = paired(examples, predictions)
-    answered = {example for example, _ in pairs}
-    rest = [example for example in examples if example not in answered]
-    if all(example.truth.get("missed") for example in rest):
-        pairs, rest = pairs + [(e, Prediction(e.key, e.scene.scene_id, "")) for e in rest], []
-    found = score(task, [e for e, _ in pairs], [p for _, p in pairs], protocol, meteor)
-    if rest:
-        found.notes.append(
-            f"Only {len(pairs):,} of the {len(examples):,} rows have a prediction and are scored."
-        )
-    return found

@@ -40,10 +40,10 @@ def load_table(path: Path) -> Mapping[str, Any]:
     import torch
 
     # Arrays and their scalars, under the names that NumPy 1 and 2 pickle them by.
-    builders = [np.zeros(0).__reduce__()[0], np.int64(0).__reduce__()[0]]
+    builders: list[Any] = [np.zeros(0).__reduce__()[0], np.int64(0).__reduce__()[0]]
     allowed: list[Any] = [
         (f, f"numpy.{core}.multiarray.{f.__name__}") for f in builders for core in ("core", "_core")
-    ]  # type: ignore[union-attr]
+    ]
     allowed += [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "?bBhiIlLefd")]
     try:
         with torch.serialization.safe_globals(allowed):

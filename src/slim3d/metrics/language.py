@@ -34,7 +34,9 @@ def text_scores(answers: Sequence[str], references: References, suffix: str = ""
 def scan2cap(attempts: Sequence[Attempt], protocol: Protocol) -> Scores:
     """The caption of a box that overlaps its object too little is replaced by an empty one."""
     references = [[f"sos {bare(caption)} eos" for caption in a.truth["references"]] for a in attempts]
-    captions = [a.text.lower() if protocol.raw_answers else bare(a.text.lower()) for a in attempts]
+    captions = [a.text if protocol.raw_answers else bare(a.text) for a in attempts]
+    if protocol.lowers_captions:
+        captions = [caption.lower() for caption in captions]
     ious = [overlap(attempt.subject, attempt) for attempt in attempts]
     scores: Scores = {}
     for threshold in THRESHOLDS:

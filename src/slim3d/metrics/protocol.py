@@ -1,6 +1,6 @@
 """The ways in which the official code's scoring differs from ours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slim3d.errors import InputError
 
@@ -15,14 +15,16 @@ class Protocol:
     # Stray white space stays in a cleaned answer, so one of only spaces passes EM-R;
     # and a caption that has its own `sos` and `eos` gets a second pair.
     raw_answers: bool = False
+    lowers_captions: bool = False  # before tokenising them, unlike the references: "L. It" splits otherwise
     drops_missed: bool = False  # Scan2Cap leaves out the objects that no proposal claims
 
 
 DEFAULT = Protocol("default")
+_CHAT_SCENE = Protocol("chat-scene", lenient_ids=True, raw_references=True, raw_answers=True)
 PROTOCOLS = (
     DEFAULT,
-    Protocol("3d-slim", lenient_ids=True, raw_references=True, raw_answers=True, drops_missed=True),
-    Protocol("chat-scene", lenient_ids=True, raw_references=True, raw_answers=True),
+    replace(_CHAT_SCENE, name="3d-slim", lowers_captions=True, drops_missed=True),
+    _CHAT_SCENE,
 )
 
 

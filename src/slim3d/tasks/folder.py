@@ -137,7 +137,7 @@ class DataFolder:
 
     def scene_set_of(self, task: str, split: str) -> str | None:
         self.require([(task, split)])
-        return next(read_jsonl(self.examples_path(task, split)), {}).get("scene_set")
+        return next((row["scene_set"] for row in read_jsonl(self.examples_path(task, split))), None)
 
     def _example(self, row: dict[str, Any]) -> Example:
         return Example(

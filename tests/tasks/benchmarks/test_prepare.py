@@ -13,6 +13,7 @@ from slim3d.tasks.benchmarks.duplicates import mask_iou
 from slim3d.tasks.benchmarks.splits import divide
 from slim3d.tasks.example import mentions
 from slim3d.tasks.folder import DataFolder
+from slim3d.tasks.rooms import generate_examples
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +158,7 @@ def test_a_table_as_a_spreadsheet_saves_it(cli, downloads, folder, tmp_path):
     rows = [
         "Nr3D;;;;",
         "Scan ID;Target_ID;Utterance;Stimulus_ID;Correct_Guess",
-        f"{VAL};0.0; The chair, left of the table;{VAL}-chair-2-0-1;TRUE",
+        f"{VAL};0.0; The chair,\u00a0left  of the table;{VAL}-chair-2-0-1;TRUE",
         ";;;;",
     ]
     (downloads.language / "nr3d.csv").write_bytes("\r\n".join(rows).encode("utf-8-sig"))
@@ -198,3 +199,20 @@ def test_the_real_files_are_read_whole(cli, shared, tmp_path):
     assert (floor["scores"]["Acc@0.25"], floor["scores"]["Acc@0.5"]) == pytest.approx(
         (0.389, 0.351), abs=5e-4
     )
+
+
+def test_generated_examples_come_back_from_the_folder_as_they_were_made(cli, tmp_path):
+    assert (
+        "generated.val: 6 examples"
+        in cli("prepare", "generated", "--count", 60, "--seed", 3, "--out", tmp_path).out
+    )
+    for made, read in zip(
+        generate_examples(3, 60), DataFolder(tmp_path).examples("generated", "train"), strict=True
+    ):
+        assert (read.kind, read.text, read.answer, read.viewpoint) == (
+            made.kind,
+            made.text,
+            made.answer,
+            made.viewpoint,
+        )
+        np.testing.assert_allclose(read.scene.centers, made.scene.centers, atol=1e-9)

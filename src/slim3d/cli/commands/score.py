@@ -26,7 +26,7 @@ def run(
 
     from slim3d.errors import InputError
     from slim3d.evaluation.journal import recorded_split
-    from slim3d.evaluation.scoring import OBJECTS, check_task, reporting_split, score_some
+    from slim3d.evaluation.scoring import OBJECTS, check_task, reporting_split, score
     from slim3d.interop.annotations import Annotations
     from slim3d.interop.predictions import is_peers, peer_attempts
     from slim3d.metrics.meteor import Meteor
@@ -47,9 +47,7 @@ def run(
         else:
             source = DataFolder(data) if (data / "data.json").exists() else Annotations(data)
             split = split or recorded_split(file, task) or reporting_split(task, source.splits())
-            found = score_some(
-                task, source.examples(task, split), predictions_from_json(rows, file), rules, java
-            )
+            found = score(task, source.examples(task, split), predictions_from_json(rows, file), rules, java)
             if isinstance(source, DataFolder):
                 scene_set = source.scene_set_of(task, split) or scene_set
     found.split, found.objects = split, OBJECTS.get(scene_set, scene_set)

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from slim3d.errors import InputError, problems
 from slim3d.files import read_json, read_text
@@ -57,6 +58,15 @@ class Downloads:
 
     def scene_list(self, split: str) -> set[str]:
         return {name for path in self.find(SCENE_LISTS[split]) for name in read_text(path).split()}
+
+
+def _typed(text: str) -> str:
+    if not (words := unicodedata.normalize("NFC", text).split()):
+        raise ValueError("it is empty")
+    return " ".join(words)
+
+
+Text = Annotated[str, AfterValidator(_typed)]  # for a model to read: spaced as a user's question is
 
 
 class Row(BaseModel, str_strip_whitespace=True, coerce_numbers_to_str=True):

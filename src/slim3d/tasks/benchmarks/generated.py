@@ -16,7 +16,9 @@ def write_generated(folder: DataFolder, count: int, seed: int) -> None:
         scenes: dict[Scene, Scene] = {}
         for number, example in enumerate(generate_examples(seed, size, held_out=split == "val")):
             if example.scene not in scenes:
-                scenes[example.scene] = replace(example.scene, scene_id=f"{split}-{seed}-{len(scenes)}")
+                scenes[example.scene] = replace(
+                    example.scene, scene_id=f"{split}-{seed}-{size}-{len(scenes)}"
+                )
             examples.append(replace(example, scene=scenes[example.scene], key=f"{split}-{seed}-{number}"))
-        folder.add_scenes(scene_set, scenes.values())
+        folder.write_scenes(scene_set, scenes.values())
         folder.write_examples(TASK, split, scene_set, examples)

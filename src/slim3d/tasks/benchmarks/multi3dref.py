@@ -5,14 +5,14 @@ from functools import partial
 from typing import Literal
 
 from slim3d.tasks.benchmarks.benchmark import Benchmark, Split
-from slim3d.tasks.benchmarks.downloads import Row, Wanted, json_rows
+from slim3d.tasks.benchmarks.downloads import Row, Text, Wanted, json_rows
 from slim3d.tasks.example import Example, some_objects
 
 SOURCE = "https://github.com/3dlg-hcvc/M3DRef-CLIP"
 
 
 class Description(Row):
-    description: str
+    description: Text
     object_ids: list[int]
     eval_type: Literal["zt_w_d", "zt_wo_d", "st_w_d", "st_wo_d", "mt"]
 

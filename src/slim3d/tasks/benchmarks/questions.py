@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from slim3d.errors import InputError
 from slim3d.tasks.benchmarks.benchmark import Benchmark, Split
-from slim3d.tasks.benchmarks.downloads import Row, Wanted, json_rows
+from slim3d.tasks.benchmarks.downloads import Row, Text, Wanted, json_rows
 from slim3d.tasks.example import Example, Phrase
 
 SQA3D_TYPES = ("what", "is", "how", "can", "which", "other")
@@ -17,12 +17,12 @@ SQA3D_TYPES = ("what", "is", "how", "can", "which", "other")
 
 class Question(Row):
     question_id: str
-    question: str
+    question: Text
     answers: list[str] = Field(default_factory=list)
 
 
 class SituatedQuestion(Question):
-    situation: str
+    situation: Text
     alternative_situation: list[str] = Field(default_factory=list)
 
 

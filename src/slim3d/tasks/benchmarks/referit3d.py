@@ -8,7 +8,7 @@ from functools import partial
 from pydantic import Field
 
 from slim3d.tasks.benchmarks.benchmark import Benchmark, Split
-from slim3d.tasks.benchmarks.downloads import SCENE_LISTS, Row, Wanted, csv_rows
+from slim3d.tasks.benchmarks.downloads import SCENE_LISTS, Row, Text, Wanted, csv_rows
 from slim3d.tasks.example import Example
 
 SOURCE = "https://referit3d.github.io"
@@ -35,13 +35,13 @@ CAPTION_REQUESTS = (
 class Utterance(Row):
     scene_id: str = Field(alias="scan_id")
     target_id: int
-    utterance: str
+    utterance: Text
     stimulus_id: str = Field(pattern=r"^[^-]+-[^-]+-\d+-")  # scene, class, how many of the class, ...
     tokens: str | None = None  # Python lists, as text
     anchor_ids: str | None = None
     reference_type: str | None = None
     mentions_target_class: bool = True
-    correct_guess: bool = True
+    correct_guess: bool | None = None
 
     def subsets(self) -> list[str]:
         if self.tokens:

@@ -6,7 +6,7 @@ from functools import partial
 
 from slim3d.tasks.benchmarks.benchmark import Benchmark, Split
 from slim3d.tasks.benchmarks.classes import OTHERS
-from slim3d.tasks.benchmarks.downloads import LABEL_MAP, Row, Wanted, json_rows
+from slim3d.tasks.benchmarks.downloads import LABEL_MAP, Row, Text, Wanted, json_rows
 from slim3d.tasks.example import Example
 
 SOURCE = "https://github.com/daveredrum/ScanRefer"
@@ -14,13 +14,13 @@ SOURCE = "https://github.com/daveredrum/ScanRefer"
 
 class Description(Row):
     object_id: int
-    object_name: str
+    object_name: Text
     ann_id: str
-    description: str
+    description: Text
 
     @property
     def label(self) -> str:
-        return self.object_name.replace("_", " ")
+        return self.object_name.replace("_", " ").lower()
 
 
 def subsets(rows: Sequence[Description], classes: Mapping[str, int]) -> dict[str, str]:

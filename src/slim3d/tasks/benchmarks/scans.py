@@ -56,7 +56,7 @@ class RawScan:
 
 def find_scans(paths: Sequence[Path]) -> dict[str, Path]:
     """The scans in these folders, by id. A folder may be one scan, `scans/`, or the folder above that."""
-    scans = {}
+    scans: dict[str, Path] = {}
     for path in filter(Path.is_dir, paths):
         meshes = [
             mesh for depth in ("", "*/", "scans*/*/") for mesh in path.glob(f"{depth}[!.]*{scannet.MESH}")
@@ -68,7 +68,7 @@ def find_scans(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def find_predictions(paths: Sequence[Path]) -> dict[str, Path]:
-    found = {}
+    found: dict[str, Path] = {}
     for path in filter(Path.is_dir, paths):
         if not (files := sorted(path.glob("scene*.txt"))):
             raise InputError(
