@@ -36,3 +36,9 @@ def turned(points: np.ndarray, yaw: float) -> np.ndarray:
     result = points.astype(float)
     result[..., :2] = points[..., :2] @ np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
     return result
+
+
+def turned_box(points: np.ndarray, yaw: float) -> np.ndarray:
+    """The box around points whose sides are turned by `yaw`."""
+    box = box_around(turned(points, -yaw))
+    return np.concatenate([turned(box[:3], yaw), box[3:]])

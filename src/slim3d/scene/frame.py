@@ -28,6 +28,13 @@ class Frame:
         if self.up not in _TO_Z_UP:
             raise InputError(f"Unknown up axis {self.up!r}; use z or y.")
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """`points_in` as a `[4, 4]` transform."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.points_in(np.eye(3)).T
+        return matrix
+
     def points_in(self, points: ArrayLike) -> np.ndarray:
         return np.asarray(points, dtype=float) @ _TO_Z_UP[self.up] * METRES[self.units]
 

@@ -42,6 +42,7 @@ class Points:
     colors: np.ndarray | None = None  # [P, 3] uint8
     faces: np.ndarray | None = None  # [F, 3], where the scan is a mesh
     members: Sequence[np.ndarray] = ()  # for each object, the indices of its points; they may overlap
+    from_scan: np.ndarray | None = None  # [4, 4], from the raw scan or its frames' world to `xyz`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +73,12 @@ class Scene:
         from slim3d.scene.readers import read_scene
 
         return read_scene(Path(path), scene_id=scene_id, units=units, up=up)
+
+    def save(self, path: str | Path) -> None:
+        """Write the scene format in the scene's own frame; points and features go to a file beside it."""
+        from slim3d.scene.readers.native import write_scene
+
+        write_scene(self, Path(path))
 
     @classmethod
     def from_arrays(
@@ -202,11 +209,11 @@ class Scene:
         ranked = np.lexsort((-self.sizes.prod(1), -np.nan_to_num(self.scores, nan=np.inf)))
         return self.select(np.sort(ranked[:count]))
 
-    def to_json(self) -> dict[str, Any]:
-        """The scene format, in metres with z up."""
-        objects = replace(self, frame=Frame()).objects
+    def to_json(self, own_frame: bool = False) -> dict[str, Any]:
+        """The scene format: in metres with z up, or in the scene's `own_frame`, which it then names."""
+        objects = self.objects if own_frame else replace(self, frame=Frame()).objects
         rows = [{k: v for k, v in vars(o).items() if v is not None and (k != "yaw" or v)} for o in objects]
-        return {"scene_id": self.scene_id, "objects": rows}
+        return {"scene_id": self.scene_id, **(vars(self.frame) if own_frame else {}), "objects": rows}
 
 
 def _tidy(vector: np.ndarray) -> Vector:
