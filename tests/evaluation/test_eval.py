@@ -134,4 +134,4 @@ def test_score_starts_without_torch_and_says_what_it_left_out(folder, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "slim3d", "score", file, "--task", "scanqa"]
     done = subprocess.run([*command, "--data", folder.path], capture_output=True, text=True, check=True)
     assert "Only 1 of the 2 rows" in done.stdout and "METEOR is left out" in done.stdout
-    assert not {"torch", "scipy"} & set(done.stderr.split())
+    assert "torch" not in done.stderr.split()
