@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slim3d.display import notebook_picture, spelt
+from slim3d.prompt.question import Question
 from slim3d.scene import Scene, SceneObject
 from slim3d.tasks.example import some_objects
 
@@ -29,12 +31,23 @@ class Answer:
     found: bool = True  # False if probably nothing fits
     objects: tuple[Match, ...] = ()
     candidates: tuple[Match, ...] = ()  # the runners-up, best first
+    question: Question | None = field(default=None, compare=False, repr=False)  # which pictures need
+
+    @property
+    def verdict(self) -> str:
+        """The text, with a warning where it names an object that probably does not fit."""
+        return self.text if self.found or not self.objects else f"Probably nothing fits. Closest: {self.text}"
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        fields = asdict(replace(self, question=None))
+        del fields["question"]
+        return fields
 
     def __str__(self) -> str:
         return self.text
+
+    def _repr_png_(self) -> bytes | None:
+        return self.question and notebook_picture(lambda pictures: pictures.draw_answer(self))
 
 
 def best_object(scene: Scene, reply: "Reply") -> Answer:
@@ -48,7 +61,7 @@ def fitting_objects(scene: Scene, is_target: np.ndarray) -> Answer:
     ranked = _ranked(is_target)
     count = int((is_target >= 0.5).sum())
     chosen, others = ranked[:count], ranked[count : count + CANDIDATES]
-    text = "".join(part if isinstance(part, str) else scene.name(part) for part in some_objects(chosen))
+    text = spelt(some_objects(chosen), scene)
     return Answer(text, count > 0, _matches(scene, chosen, is_target), _matches(scene, others, is_target))
 
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, get_args, overload
 
 import torch
 
 from slim3d.answers import Answer, best_object, fitting_objects, mentioned_rows, said, spell
 from slim3d.errors import InputError
+from slim3d.explanation import Explanation, trace
 from slim3d.model import folder
 from slim3d.model.batch import feature
 from slim3d.model.inference import Reply, reply
@@ -84,10 +86,21 @@ class SceneModel:
     def describe(self, scene: Scene, object_id: ObjectId | Sequence[ObjectId]) -> Any:
         return self._one_or_many("describe", scene, object_id, None)
 
+    def explain(
+        self, scene: Scene, text: ObjectId, *, kind: Kind = "find", viewpoint: Viewpoint | None = None
+    ) -> Explanation:
+        """The answer, and the attention behind it. For `describe`, `text` is the object's id."""
+        question = self.question(kind, scene, text, viewpoint)
+        (found,) = self._replies([question], rank=True)
+        answer = replace(self._answer(question, found), question=question)
+        return trace(self.network, question, answer, found.tokens)
+
     def question(self, kind: Kind, scene: Scene, text: Any, viewpoint: Viewpoint | None = None) -> Question:
         """A checked question for `answer`. For `describe`, `text` is the object's id."""
         if not isinstance(scene, Scene):
             raise InputError(f"Expected a Scene, not {type(scene).__name__}. Read a file with Scene.load.")
+        if kind not in get_args(Kind):
+            raise InputError(f"Unknown kind of question {kind!r}; use {', '.join(get_args(Kind))}.")
         if viewpoint is not None and not self.network.config.objects.viewpoint:
             raise InputError("This model takes no viewpoint: it was trained without objects.viewpoint.")
         if kind == "describe":
@@ -99,7 +112,8 @@ class SceneModel:
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         """Questions of any kinds and scenes, batched together."""
         replies = self._replies(questions, rank=True)
-        return [self._answer(question, found) for question, found in zip(questions, replies, strict=True)]
+        pairs = zip(questions, replies, strict=True)
+        return [replace(self._answer(question, found), question=question) for question, found in pairs]
 
     def predict(self, examples: Sequence[Question]) -> list[Prediction]:
         """As a benchmark asks: by the model's own decoding settings, with `find` forced to choose."""

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,6 +14,9 @@ def run(
     model: options.Model = None,
     viewpoint: options.Pose = None,
     as_json: options.Json = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the answer on the plan: .png, .svg or .pdf.")
+    ] = None,
     scene_id: options.SceneId = None,
     units: options.Units = None,
     up: options.Up = None,
@@ -23,8 +27,15 @@ def run(
     """Find the object that fits a description."""
     room = load_scene(scene, scene_id, units, up, keep_top)
     pose = parse_viewpoint(viewpoint)
+    if plot is not None:
+        from slim3d import pictures
+
+        pictures.check_format(plot)
 
     from slim3d.api import SceneModel
 
     loaded = SceneModel.load(model, device=device, trust_code=trust_code)
-    show((loaded.find_all if every else loaded.find)(room, text, viewpoint=pose), as_json)
+    answer = (loaded.find_all if every else loaded.find)(room, text, viewpoint=pose)
+    show(answer, as_json)
+    if plot is not None:
+        pictures.save(pictures.draw_answer(answer), plot)
