@@ -25,9 +25,17 @@ def opened(url, width, height):
         yield page
 
 
+def pause(page):
+    """Of the inputs that come within 50 ms of each other, viser's page sends only the first and the last."""
+    for _ in range(2):
+        page.evaluate("new Promise(done => setTimeout(done, 60))")
+
+
 def ask(page, text):
     box = page.locator("form .mantine-TextInput-input")
+    pause(page)
     box.fill(text)
+    pause(page)
     box.press("Enter")
     page.wait_for_selector("[data-card=answer]")
 

@@ -47,7 +47,9 @@ class Answer:
         return self.text
 
     def _repr_png_(self) -> bytes | None:
-        return self.question and notebook_picture(lambda pictures: pictures.draw_answer(self))
+        if self.question is None:
+            return None
+        return notebook_picture(lambda pictures: pictures.draw_answer(self))
 
 
 def best_object(scene: Scene, reply: "Reply") -> Answer:

@@ -28,7 +28,7 @@ class Address:
         try:
             listener = socket.create_server((self.host, self.port), family=family, backlog=1024)
         except OSError as error:
-            reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
             raise InputError(
                 f"Cannot listen on {self.host}, port {self.port}: {reason}. Change --host or --port."
             ) from error

@@ -108,6 +108,10 @@ def test_bad_requests_get_a_clear_reply(client, changes, status, message):
     assert message in reply.json()["detail"]
 
 
+def test_a_missing_content_type_is_named(client):
+    assert "Content-Type" in client.post("/scenes", content=json.dumps(ROOM)).json()["detail"]
+
+
 def test_a_body_that_states_no_length_is_bounded_too(client):
     assert client.post("/scenes", content=iter([b" " * 3000] * 2), headers=JSON).status_code == 413
 

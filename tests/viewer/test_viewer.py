@@ -2,13 +2,14 @@ import io
 import re
 from dataclasses import replace
 from http.client import HTTPConnection
+from socket import create_connection
 
 import browser
 import numpy as np
 import pytest
 import tiny
 import viser
-from PIL import Image
+from PIL import Image, ImageColor
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -42,10 +43,11 @@ def viewer(model):
 
 
 def pixels(page, color):
-    """Where the canvas has that colour, as (x, y)."""
-    picture = np.array(Image.open(io.BytesIO(browser.settled(page))).convert("RGB"), dtype=int)
+    """Where the canvas has that hue, as (x, y)."""
+    picture = np.array(Image.open(io.BytesIO(browser.settled(page))).convert("HSV"), dtype=int)
     picture = picture[:, : int(page.locator("canvas").first.bounding_box()["width"])]
-    return np.argwhere(np.abs(picture - list(bytes.fromhex(color[1:]))).max(2) < 24)[:, ::-1]
+    hue = ImageColor.getcolor(color, "HSV")[0]
+    return np.argwhere((np.abs(picture[..., 0] - hue) < 7) & (picture[..., 1] > 128))[:, ::-1]
 
 
 @pytest.mark.skipif(browser.CHROMIUM is None, reason="chromium is not on PATH")
@@ -90,7 +92,7 @@ def test_in_a_browser_the_answer_lights_up_and_a_click_on_it_shows_whom_it_sees(
             assert page.locator("[data-match=candidate]").count() == len(answer.candidates)
 
             lit = pixels(page, display.ANSWER)
-            page.mouse.click(*(lit.min(0) + lit.max(0)) / 2)
+            page.mouse.click(*np.median(lit, axis=0))
             page.get_by_text(graph(2, 10), exact=True).wait_for()
             assert page.get_by_role("combobox", name="Selected").input_value() == best.name
 
@@ -119,6 +121,8 @@ def test_the_page_and_its_websocket_refuse_other_origins_and_host_names(viewer):
         assert socket.recv(30)
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://{place}", origin="http://other.example", **options)
+    with create_connection(place.split(":")) as ours, pytest.raises(InvalidStatus, match="403"):
+        connect("ws://other.example", sock=ours, origin="http://other.example", **options)
 
 
 def test_another_address_points_to_an_ssh_tunnel(cli, monkeypatch):

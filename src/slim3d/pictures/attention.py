@@ -49,7 +49,7 @@ def draw_explanations(
 
 def _draw(part: SubFigure, explanation: "Explanation", subject: int, plans: float) -> None:
     scene = explanation.question.scene
-    above, below = part.subfigures(2, 1, height_ratios=[plans, 3.3])
+    above, below = part.subfigures(2, 1, squeeze=False, height_ratios=[plans, 3.3])[:, 0]
     (from_answer, from_object), (mask, tokens, words) = above.subplots(1, 2), below.subplots(1, 3)
     name = printable(scene.name(subject), 28)
 
@@ -77,9 +77,9 @@ def _draw(part: SubFigure, explanation: "Explanation", subject: int, plans: floa
 
 def _on_plan(axes: Axes, explanation: "Explanation", weights: np.ndarray, marks: Sequence[Mark]) -> None:
     high = weights.max() or 1
-    low = weights[weights > 0].min(initial=high)
-    scale = ScalarMappable(Normalize(low if low < high else 0, high), _HEAT)
-    interest = scale.norm(weights).data - 0.12  # the dimmest need no name
+    low = min(weights[weights > 0].min(initial=high), 0.9 * high)
+    scale = ScalarMappable(Normalize(low, high), _HEAT)
+    interest = weights - low - 0.12 * (high - low)  # the dimmest need no name
     fills = scale.to_rgba(np.ma.masked_equal(weights, 0), alpha=0.9)
     draw_plan(axes, explanation.question.scene, marks, explanation.question.viewpoint, fills, interest)
     bar = axes.figure.colorbar(

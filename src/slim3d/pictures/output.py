@@ -2,6 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -10,7 +11,7 @@ from slim3d.files import replacing
 
 INK, FAINT = "#222222", "#8a8f98"
 # Without mathtext and TeX, a label or question is drawn as it is spelt.
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,
     "text.usetex": False,
     "text.color": INK,

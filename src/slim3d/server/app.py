@@ -146,9 +146,11 @@ def serve(app: FastAPI, listener: "socket", limits: Limits) -> None:
     uvicorn.Server(config).run([listener])
 
 
-async def _explain(_: Request, error: Any) -> Response:
+async def _explain(request: Request, error: Any) -> Response:
     if isinstance(error, Busy):
         return problem(503, str(error), {"Retry-After": "1"})
     if isinstance(error, UnknownScene):
         return problem(404, str(error))
+    if "json" not in request.headers.get("content-type", ""):
+        return problem(422, "Send JSON, with the header `Content-Type: application/json`.")
     return problem(422, str(error) if isinstance(error, InputError) else problems(error))

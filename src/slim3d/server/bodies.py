@@ -9,6 +9,7 @@ from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag
 from slim3d.answers import Match
 from slim3d.errors import InputError
 from slim3d.scene import Scene
+from slim3d.scene.frame import METRES
 from slim3d.scene.readers.native import scene_from_json
 from slim3d.settings import Settings
 
@@ -42,8 +43,8 @@ class SceneFile(BaseModel, json_schema_extra={"examples": [_ROOM]}):
     objects: list[Box] = Field(min_length=1)
     scene_id: Name | StrictInt | None = None
     version: Literal[1] = 1
-    units: Name = Field("m", description="m, cm, mm, in or ft.")
-    up: Name = Field("z", description="z or y.")
+    units: Name = Field("m", json_schema_extra={"enum": [*METRES]})
+    up: Name = Field("z", json_schema_extra={"enum": ["z", "y"]})
     features: dict[Name, list[list[Number]] | list[list[list[Number]]]] = Field(
         default_factory=dict, description="Only for models that need them: by name, a row for each object."
     )

@@ -20,9 +20,10 @@ def aside(text: str) -> str:
     return line(text, "#6b7280")
 
 
-def answer_card(answer: Answer) -> str:
+def answer_card(asked: str, answer: Answer) -> str:
     return card(
         "answer",
+        aside(f"“{asked}”"),
         line(answer.verdict, bold=True),
         *(_bar(match, "object", display.ANSWER) for match in answer.objects),
         aside("Runners-up") if answer.candidates else "",

@@ -82,7 +82,7 @@ class Viewer:
         self._answer_card.content = card("waiting", aside("Thinking…"))
         (answer,) = self.model.answer([self.model.question(kind, scene, text, self.viewpoint)])
         self.stage.highlight(display.answer_marks(scene, answer), viewpoint=self.viewpoint)
-        self._answer_card.content = answer_card(answer)
+        self._answer_card.content = answer_card(text, answer)
 
     def select(self, row: int | None) -> None:
         """Describe an object and draw whom it sees; with None, clear the room."""
@@ -137,7 +137,7 @@ class Viewer:
     def _add_object(self) -> None:
         gui, mask = self.server.gui, self.model.network.config.mask
         with gui.add_folder("Object"):
-            self._object = gui.add_dropdown("Selected", [_NOTHING])
+            self._object: Any = gui.add_dropdown("Selected", [_NOTHING])
             self._k_min, self._k_max = (
                 gui.add_slider(name, 0, max(20, mask.k_max), 1, value, visible=mask.objects == "geo")
                 for name, value in (("k_min", mask.k_min), ("k_max", mask.k_max))

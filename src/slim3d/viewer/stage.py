@@ -46,8 +46,9 @@ class Stage:
             self._nodes.add_grid("/room/floor", width, depth, position=(0, 0, -0.005), **look)
         if scene.points is not None:
             self._draw_scan(scene.points)
-        for camera in (server.initial_camera, *(client.camera for client in server.get_clients().values())):
-            camera.position, camera.look_at = self._span * np.array([0.3, -0.9, 1.05]), (0, 0, 0.3)
+        cameras: list[Any] = [client.camera for client in server.get_clients().values()]
+        for camera in (server.initial_camera, *cameras):
+            camera.position, camera.look_at = self._span * np.array([0.32, -0.95, 1.1]), (0, 0, 0.3)
             camera.fov = 0.7
 
     def highlight(
@@ -59,18 +60,20 @@ class Stage:
         taken = [self._above(mark.row) for mark in marks]
         for row, label in self._names.items():  # other names keep clear of the marks and of each other
             gap = min((np.linalg.norm((self._above(row) - at)[:2]) for at in taken), default=np.inf)
-            label.visible = bool(row in seen if len(seen) else not marks or gap > self._span / 18)
+            label.visible = bool(row in seen if len(seen) else not marks or gap > self._span / 14)
             if marks and label.visible:
                 taken.append(self._above(row))
-        lift = np.array([0, 0, self._span / 25])
+        lift = np.array([0, 0, self._span / 80])
+        swell = 0.02 if self.scene.points is None else 0.1  # so that the object's points do not hide its mark
+        corners = display.corners(self.centers, self.scene.sizes + swell, self.scene.yaws)
         for row, color, caption in marks:
             name, faint = f"/room/marks/{row}", color == display.RUNNER_UP
-            self._outline(name, self._corners[[row]], _rgb(color), 2 if faint else 4)
+            self._outline(name, corners[[row]], _rgb(color), 2 if faint else 4)
             if not self._shell[row]:
-                self._solids(f"{name}/solid", [row], np.array([_rgb(color)]), 0.35 if faint else 0.8, 0.02)
+                self._solids(f"{name}/solid", [row], np.array([_rgb(color)]), 0.35 if faint else 0.8, swell)
             self._label(f"{name}/label", caption, self._above(row) + lift, 0.95 if faint else 1.2)
         if len(seen):
-            self._outline("/room/marks/seen", self._corners[list(seen)], _rgb(display.SEEN), 2.5)
+            self._outline("/room/marks/seen", corners[list(seen)], _rgb(display.SEEN), 2.5)
             start = self._above(marks[0].row)
             self._arrows("/room/marks/graph", np.array([(start, self._above(row)) for row in seen]))
         if viewpoint is not None:
@@ -107,7 +110,7 @@ class Stage:
     def _draw_objects(self) -> None:
         scene, things = self.scene, np.flatnonzero(~self._shell)
         self._outline("/room/shell", self._corners[self._shell], (205, 208, 214), 1)
-        self._outline("/room/boxes", self._corners[things], (135, 140, 150), 1.2)
+        self._outline("/room/boxes", self._corners[things], (115, 120, 130), 1.2)
         if scene.points is None and len(things):
             self._solids("/room/solids", things, 255 * display.tints(scene)[things], 0.55)
         for row in things[np.argsort(-scene.sizes[things].prod(1))][:_MOST_LABELS].tolist():
@@ -125,7 +128,7 @@ class Stage:
                 ("/room/top/scan", points.faces[is_high]),
             ):
                 if len(faces):
-                    mesh = trimesh.Trimesh(xyz, faces, vertex_colors=colors, process=False)
+                    mesh = trimesh.Trimesh(xyz, faces, vertex_colors=_linear(colors), process=False)
                     mesh.remove_unreferenced_vertices()
                     self._nodes.add_mesh_trimesh(name, mesh, cast_shadow=False, receive_shadow=False)
             return
@@ -147,9 +150,7 @@ class Stage:
     def _outline(self, name: str, corners: np.ndarray, color: tuple[int, int, int], pixels: float) -> None:
         if len(corners):
             segments = corners[:, _EDGES].reshape(-1, 2, 3)
-            self._nodes.add_line_segments(
-                name, segments, _linear(color), thickness=pixels, thickness_units="screen"
-            )
+            self._nodes.add_line_segments(name, segments, color, thickness=pixels, thickness_units="screen")
 
     def _solids(self, name: str, rows: Any, colors: np.ndarray, opacity: float, swell: float = 0) -> None:
         half = self.scene.yaws[rows] / 2
@@ -181,7 +182,7 @@ class Stage:
 
 
 def _linear(colors: ArrayLike) -> np.ndarray:
-    """viser reads the colours of lines, arrows and batched meshes as linear light, which pales them."""
+    """viser reads the colours of arrows and meshes as linear light, which pales them."""
     return (255 * (np.asarray(colors) / 255) ** 2.2).astype(np.uint8)
 
 

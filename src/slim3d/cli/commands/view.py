@@ -43,7 +43,6 @@ def run(
 
     from slim3d.listening import Address
     from slim3d.progress import note
-    from slim3d.viewer import Viewer, read_mistakes
 
     address = Address(host, port, allow_host or ())
     if not address.is_loopback:
@@ -56,14 +55,15 @@ def run(
         raise InputError("--predictions and --data go together: the data folder holds the truth.")
     room = None if scene is None else load_scene(scene, scene_id, units, up, keep_top)
     pose = parse_viewpoint(viewpoint)
+
+    from slim3d.api import SceneModel
+    from slim3d.viewer import Viewer, read_mistakes
+
     mistakes = read_mistakes(predictions, data, task, split, room) if predictions and data else []
     if mistakes:
         room = mistakes[0].example.scene
     if room is None:
         raise InputError("Name a SCENE, or --predictions and --data.")
-
-    from slim3d.api import SceneModel
-
     loaded = SceneModel.load(model, device=device, trust_code=trust_code)
     viewer = Viewer(loaded, room, viewpoint=pose, mistakes=mistakes, address=address)
     print(viewer.url, flush=True)
