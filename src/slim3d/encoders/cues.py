@@ -40,7 +40,8 @@ class Cues(nn.Module):
         labels = normalize(labels, dim=-1)
         whole = torch.stack([labels @ normalize(span, dim=-1).mT for span in spans]).amax(0) * present
         noun = (normalize(nouns, dim=-1) @ normalize(words, dim=-1).mT) * present
-        likeness = (2 * whole + noun).clamp(min=0) / 3  # [B, N, T]
+        whole, noun = whole.clamp(min=0), noun.clamp(min=0)  # so that padding's zeros never win a maximum
+        likeness = (2 * whole + noun) / 3  # [B, N, T]
 
         best = likeness.amax(1)
         is_name = _above(best, 0.65)

@@ -29,7 +29,9 @@ def _offsets(objects: Objects, rows: slice) -> Tensor:
     offset = other[:3] - own[:3]
     apart = offset.abs() - (other[3:] + own[3:]) / 2  # negative where the boxes overlap on that axis
     level = offset[0].hypot(offset[1])
-    distance, gap = level.hypot(offset[2]), apart.clamp(min=0).square().sum(0).sqrt()
+    gaps = apart.clamp(min=0)
+    level_gap = gaps[0].hypot(gaps[1])
+    distance, gap = level.hypot(offset[2]), level_gap.hypot(gaps[2])
     overlap = (-apart[:2] / (torch.minimum(own[3:5], other[3:5]) + 0.01)).clamp(0, 1).prod(0)
     outward = heading(objects.centers, 0.2)
     features = [
@@ -38,7 +40,7 @@ def _offsets(objects: Objects, rows: slice) -> Tensor:
         offset[2],
         offset[0] / (level + 0.05),
         offset[1] / (level + 0.05),
-        gap / 2,
+        level_gap / 2,
         (gap + 0.1).log(),
         overlap,
         (5 * apart[2]).tanh(),

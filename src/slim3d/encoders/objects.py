@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import torch
 from torch import Tensor, nn
 
 
@@ -51,4 +50,4 @@ def heading(vectors: Tensor, softness: float = 0.05) -> Tensor:
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
     """`table [B, N, C]` at `rows [B, M]`: `[B, M, C]`."""
-    return torch.take_along_dim(table, rows[..., None], dim=1)
+    return table.gather(1, rows[..., None].expand(-1, -1, table.shape[2]))

@@ -43,7 +43,7 @@ def causal(tokens: Tokens) -> Tensor:
 
 
 def with_objects(allowed: Tensor, tokens: Tokens, sees: Tensor) -> Tensor:
-    """Replace the object-object block by `sees [B, H, N, N]`. An object's own tokens always see each other."""
+    """Replace the object-object block by `sees [B, H, N, N]`. An object's tokens always see each other."""
     sees = sees | torch.eye(sees.shape[-1], dtype=torch.bool, device=sees.device)
     return torch.where(tokens.between(Segment.OBJECTS, Segment.OBJECTS), tokens.spread(sees), allowed)
 
@@ -60,7 +60,7 @@ def with_full_prompt(allowed: Tensor, tokens: Tokens) -> Tensor:
 
 
 def additive(allowed: Tensor, dtype: torch.dtype, bias: Tensor | None = None) -> Tensor:
-    """The only form that every attention kernel reads alike: 0, or the bias, where open; very low elsewhere."""
+    """The one form that all attention kernels read alike: 0, or the bias, where open; else very low."""
     opened = allowed.new_zeros((), dtype=dtype) if bias is None else bias.to(dtype)
     return torch.where(allowed, opened, torch.finfo(dtype).min)
 

@@ -177,8 +177,15 @@ def _attend(
     """SDPA that never copies the keys and values of grouped heads, which the stock one does under a mask."""
     batch, heads, length, width = query.shape
     kv_heads, groups = key.shape[1], heads // key.shape[1]
-    if (total := options.get("attention_total")) is not None:
-        total += (scaling * query @ key.repeat_interleave(groups, 1).mT + mask).float().softmax(-1).mean(1)
+    total = options.get("attention_total")
+    if total is not None or (
+        mask.requires_grad and not query.is_cuda
+    ):  # the CPU's kernel cannot train a bias
+        key, value = (x.repeat_interleave(groups, 1) if groups > 1 else x for x in (key, value))
+        weights = ((scaling * query) @ key.mT).add_(mask).softmax(-1)
+        if total is not None:
+            total += weights.mean(1)
+        return (weights @ value).transpose(1, 2), None
     # The GPU's fast kernels take no mask with grouped heads, and a decoding step is better off reading
     # the cache once for each group. So there a group's heads go one after another along the query axis.
     if groups > 1 and (query.is_cuda or length < 32):

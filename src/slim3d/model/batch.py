@@ -100,12 +100,13 @@ def feature(scene: Scene, name: str, shape: tuple[int, ...]) -> np.ndarray:
     values = scene.features.get(name)
     if values is None and name == "edges":
         raise InputError(
-            f"This model needs VL-SAT's edge features, which scene {scene.scene_id!r} lacks and slim3d cannot "
-            'compute. Import them with 3DGraphLLM\'s annotations, or train with objects.edges = "geometry".'
+            f"This model needs VL-SAT's edge features, which scene {scene.scene_id!r} lacks and slim3d "
+            "cannot compute. Import 3DGraphLLM's annotations, or train with objects.edges = 'geometry'."
         )
     if values is None:
         raise InputError(
-            f"This model needs {name} features, which scene {scene.scene_id!r} lacks. `slim3d encode` makes them."
+            f"This model needs {name} features, which scene {scene.scene_id!r} lacks. "
+            "`slim3d encode` makes them."
         )
     if values.shape != (len(scene), *shape):
         raise InputError(

@@ -51,6 +51,7 @@ class Decoding(Settings):
     stop_rule: Literal["each", "best"] = "each"
     # In evaluation, answer `find` with the likeliest object at the first step, or by generating text.
     grounding: Literal["rank", "generate"] = "rank"
+    spaced_mentions: bool = False  # put a space on both sides of each, as some imported models do
     replace: tuple[tuple[str, str], ...] = ()  # applied in turn to the generated text
 
     @model_validator(mode="after")

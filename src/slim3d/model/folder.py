@@ -106,10 +106,13 @@ def fingerprint(path: Path) -> str:
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> None:
     with replacing(path) as scratch:
+        scratch.touch()
+        usual = scratch.stat().st_mode  # safetensors would leave it readable by its owner alone
         try:
             save_file({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, scratch, notes)
         except safetensors.SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from error
+        scratch.chmod(usual)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

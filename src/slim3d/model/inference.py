@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -108,9 +109,14 @@ def _reply(network: Network, layouts: Sequence[Layout], decoding: Decoding | Non
 
 def _tidy(parts: Sequence[str | int], decoding: Decoding) -> tuple[str | int, ...]:
     kept: list[str | int] = []
-    for part in parts:
-        tidied, stopped = decoding.tidy(part) if isinstance(part, str) else (part, False)
-        kept.append(tidied)
+    gap = " " * decoding.spaced_mentions
+    spaced = (piece for part in parts for piece in ([part] if isinstance(part, str) else [gap, part, gap]))
+    for is_text, run in groupby(spaced, lambda piece: isinstance(piece, str)):
+        if not is_text:
+            kept += run
+            continue
+        text, stopped = decoding.tidy("".join(map(str, run)))
+        kept.append(text)
         if stopped:
             break
     return tuple(kept)

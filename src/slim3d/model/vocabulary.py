@@ -27,7 +27,7 @@ def new_vocabulary(
     `config.vocabulary`. With word vectors it goes on to every token that their source knows.
     """
     basic = [_END, _UNKNOWN, *_CHARACTERS, *string.punctuation, *(f"##{c}" for c in _CHARACTERS)]
-    if config.word_vectors is None:
+    if not config.word_vectors:
         splitter = _word_piece(basic)
 
         def whole_words(text: str) -> list[str]:

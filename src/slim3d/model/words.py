@@ -34,7 +34,10 @@ class Words(nn.Module):
             return own if is_fixed_text is None else torch.where(is_fixed_text[..., None], embedded, own)
         if self.frozen is not None:
             projected = self.project(self.meaning(ids)) * self.scale * self.frozen.shape[1] ** 0.5
-            return projected + embedded * (ids < table.num_embeddings)[..., None]
+            has_own = ids < table.num_embeddings
+            if self.training:  # so that it learns to read the words that have only a frozen vector
+                has_own = has_own & (torch.rand(ids.shape, device=ids.device) > 0.1)
+            return projected + embedded * has_own[..., None]
         return embedded
 
     def meaning(self, ids: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ class Codec:
         self._opening = " " if splitter.get("prepend_scheme", "never") != "never" else ""
         if self._opening:
             splitter["prepend_scheme"] = "never"
+        self.is_sentencepiece = bool(self._opening)
         self._plain = Tokenizer.from_str(json.dumps(spec | {"added_tokens": []}))
         self._pieces = self._plain.get_vocab_size()
         self.size = max(self._pieces, max(self._controls.values()) + 1)
@@ -81,4 +82,4 @@ class Codec:
         """Whether decoding dropped a space before `text`, taking it for the start of everything."""
         if not self.is_cased:
             return text[:1].isalnum()
-        return bool(self._opening) and (self._plain.id_to_token(first) or "").startswith("▁")
+        return self.is_sentencepiece and (self._plain.id_to_token(first) or "").startswith("▁")

@@ -116,9 +116,7 @@ class _Run:
         count = self.recipe.train.validation_examples
         found = {source.name: source.held_out(count) for source in self.mixture.sources}
         if count and (lacking := [name for name, examples in found.items() if not examples]):
-            note(
-                f"Not validated, for want of answers in {self.recipe.data.validation_split}: {', '.join(lacking)}."
-            )
+            note(f"No {self.recipe.data.validation_split} answers to validate: {', '.join(lacking)}.")
         return {name: examples for name, examples in found.items() if examples}
 
     def _validate(self, held_out: dict[str, list[Example]], step: int) -> dict[str, float]:

@@ -30,7 +30,7 @@ def batches(network: Network, mixture: Mixture, recipe: Recipe, first_step: int)
 
 
 def accumulate(network: Network, layouts: Sequence[Layout], recipe: Recipe, step: int) -> Tensor:
-    """Set the gradients of the mean loss over all answer tokens, however the batch is split, and return it."""
+    """Set the gradients of the mean loss over all answer tokens, however they are split, and return it."""
     rank, processes = (
         (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     )
