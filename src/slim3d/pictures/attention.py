@@ -13,7 +13,6 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from slim3d import display
 from slim3d.display import Mark, printable
-from slim3d.masks.sequence import Segment
 from slim3d.pictures.output import INK, STYLE
 from slim3d.pictures.plan import asked, aspect, draw_plan, spread_labels, wrapped
 from slim3d.scene import ObjectId
@@ -90,6 +89,8 @@ def _on_plan(axes: Axes, explanation: "Explanation", weights: np.ndarray, marks:
 
 def _matrix(axes: Axes, explanation: "Explanation", values: np.ndarray, **colors: object) -> None:
     """As in the paper, without the system text."""
+    from slim3d.masks.sequence import Segment  # here, so that drawing a scene needs no torch
+
     first = int((explanation.segments == Segment.SYSTEM).sum())
     segments = explanation.segments[first:]
     axes.imshow(values[first:, first:], interpolation="nearest", **colors)  # type: ignore[arg-type]

@@ -1,6 +1,8 @@
 """Questions that arrive while the model is busy go through it together."""
 
 import asyncio
+import ctypes
+import platform
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +10,8 @@ from slim3d.answers import Answer
 from slim3d.prompt.question import Question
 
 _MOST_AT_ONCE = 64
+_TRIM_EVERY = 256  # questions
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 class Busy(Exception):
@@ -39,6 +43,9 @@ class Batcher:
             questions, futures = zip(*batch, strict=True)
             results = await asyncio.wrap_future(self._thread.submit(self._results, questions))
             self.answered, self.batches = self.answered + len(batch), self.batches + 1
+            if _GLIBC and self.answered % _TRIM_EVERY < len(batch):
+                # Batches of changing shapes leave holes in the heap, which glibc would keep and add to.
+                self._thread.submit(_GLIBC.malloc_trim, 0)
             for future, result in zip(futures, results, strict=True):
                 if future.cancelled():
                     continue

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 from typer import Option
@@ -33,6 +34,9 @@ def run(
     address = Address(host, port, allow_host or ())
     limits = Limits(max_scenes, max_objects, max_body, max_queue)
     check_token(address, token)
+    # torch keeps a CPU kernel for each of the last 1,024 shapes, and nearly every batch has a new one.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "16")
     with address.listen() as listener:
         from slim3d.api import SceneModel
 
