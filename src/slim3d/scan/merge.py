@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 from slim3d.scan.classes import size_fit
 from slim3d.scan.lift import Look
 from slim3d.scan.room import Room
+from slim3d.scene.boxes import aligned_sizes, box_iou
 
 _AGREEMENT = 0.35
 _HABIT = 0.7
@@ -63,6 +64,14 @@ def _fit(room: Room, name: str, patches: np.ndarray, whole: bool = True) -> floa
     return float(size_fit((name,), room.box(room.points_of(patches))[0], room.floor, whole)[0])
 
 
+def _overlap(room: Room, *pair: Found) -> float:
+    boxes, yaws = map(
+        np.array, zip(*(room.box(room.points_of(found.patches)) for found in pair), strict=True)
+    )
+    boxes[:, 3:] = aligned_sizes(boxes[:, 3:], yaws)
+    return float(box_iou(boxes[:1], boxes[1:])[0, 0])
+
+
 def _groups(held: sparse.csr_array, seen: np.ndarray, views: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """Number the sightings so that those agree which hold the same patches, of those that both views show."""
     if len(views) == 1:
@@ -90,7 +99,7 @@ def _distinct(room: Room, candidates: list[Found]) -> list[Found]:
                 if adjoining and _fit(room, new.label, new.patches | old.patches, whole=False) > 0.8:
                     old.patches, old.views = old.patches | new.patches, old.views | new.views
                     break
-                if shared > 0.3 * min(area, other):
+                if shared > 0.3 * min(area, other) or _overlap(room, new, old) > 0.25:
                     break
             part = area < 0.3 * other and new.score > 0.55 * old.score  # a chair in its table's boxes
             if shared > 0.4 * area and not part:

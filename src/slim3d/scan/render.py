@@ -35,12 +35,7 @@ def render(camera: Camera, mesh: Points) -> View:
     assert mesh.faces is not None and mesh.colors is not None
     size = np.array([camera.width, camera.height])
     rays = camera.rays(mesh.xyz)
-    x, y, z = rays.T
-    outside = np.packbits(np.stack([z < NEAR, x < 0, y < 0, x > size[0] * z, y > size[1] * z], axis=1), 1)[
-        :, 0
-    ]
-    faces = mesh.faces[outside[mesh.faces[:, 0]] & outside[mesh.faces[:, 1]] & outside[mesh.faces[:, 2]] == 0]
-    faces = faces[np.abs(np.linalg.det(rays[faces])) > 1e-9]
+    faces = _in_view(rays, mesh.faces, size)
     corners = rays[faces]
     # A pixel (x, y, 1) times the inverse of a triangle's corners gives their weights, divided by depth.
     inverse = np.linalg.inv(corners)
@@ -65,6 +60,17 @@ def render(camera: Camera, mesh: Points) -> View:
         color[pixel[front]] = mixed.round().clip(0, 255)
     shape = camera.height, camera.width
     return View(camera, color.reshape(*shape, 3), np.nan_to_num(depth, posinf=0).reshape(shape))
+
+
+def _in_view(rays: np.ndarray, faces: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Leave out the triangles that lie beyond one side of the view, between pixels, or edge on."""
+    x, y, z = rays.T
+    beyond = np.packbits(np.stack([z < NEAR, x < 0, y < 0, x > size[0] * z, y > size[1] * z], 1), 1)[:, 0]
+    faces = faces[beyond[faces[:, 0]] & beyond[faces[:, 1]] & beyond[faces[:, 2]] == 0]
+    for along in (x, y):
+        a, b, c = np.floor(along / np.where(z < NEAR, np.nan, z))[faces.T]
+        faces = faces[(a != b) | (a != c)]
+    return faces[np.abs(np.linalg.det(rays[faces])) > 1e-9]
 
 
 def _rectangles(corners: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

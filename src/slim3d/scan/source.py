@@ -65,21 +65,22 @@ def _from_cloud(path: Path, count: int | None, units: str | float | None, hint: 
     cloud = read_cloud(path)
     if cloud.colors is None or (cloud.colors == cloud.colors[0]).all():
         raise InputError(
-            f"{path} has no colours, and objects are recognised in pictures. What would work: a coloured or "
-            "textured export of it; its RGB-D frames; or the output of a detector that needs no colour "
-            "(Mask3D's predictions, SpatialLM's layout, or an instance property on each point), which every "
-            "command reads as a scene."
+            f"{path} has no colours, or only one, and objects are recognised in pictures. What would work: "
+            "a coloured or textured export; its RGB-D frames; or the output of a detector that needs no "
+            "colour (Mask3D's predictions, SpatialLM's layout, or an instance property on each point), which "
+            "every command reads as a scene."
         )
     faces = cloud.faces if cloud.faces is not None and triangle_areas(cloud.xyz, cloud.faces).any() else None
     spread = cloud.xyz if faces is None else sample_mesh(cloud.xyz, cloud.colors, faces, 200_000)[0]
     spread = _evened(spread)
     _check_enough(path, len(spread))
     up = find_up(spread, hint)
-    if units is None and (units := find_units(spread, up)) != "m":
+    unit = units or find_units(spread, up)
+    if units is None and unit != "m":
         note(
-            f"{path} is as high as a room if its units are {units}, so it is read so. --units overrides this."
+            f"{path} is as high as a room if its units are {unit}, so it is read so. --units overrides this."
         )
-    transform, frame = levelling(up, units)
+    transform, frame = levelling(up, unit)
     points = Points(transformed(cloud.xyz, transform), cloud.colors, faces)
     return replace(rendered(points, path, count), transform=transform, frame=frame)
 

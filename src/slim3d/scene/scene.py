@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -117,7 +118,7 @@ class Scene:
         scene = cls(
             scene_id,
             tuple(plain_ids),
-            tuple(" ".join(str(label or "").split()) or None for label in names),
+            tuple(" ".join(normalize("NFC", str(label or "")).split()) or None for label in names),
             column("centers", centers, np.nan, 3),
             column("sizes", sizes, np.nan, 3),
             column("yaws", yaws, 0.0),
@@ -196,7 +197,11 @@ class Scene:
             self.scene_id,
             tuple(self.ids[row] for row in rows),
             tuple(self.labels[row] for row in rows),
-            *(column[rows] for column in (self.centers, self.sizes, self.yaws, self.colors, self.scores)),
+            self.centers[rows],
+            self.sizes[rows],
+            self.yaws[rows],
+            self.colors[rows],
+            self.scores[rows],
             self.frame,
             {name: values[rows] for name, values in self.features.items()},
             points,

@@ -39,10 +39,11 @@ def run(
     if units is not None and scale is not None:
         raise InputError("Give --units or --scale, not both.")
     name = source.resolve().stem
-    if out is None and (out := Path(f"{name}.json")).exists():
+    named, out = out is not None, out or Path(f"{name}.json")
+    if out.exists() and not named:
         raise InputError(f"{out} exists already. Name it with --out to replace it, or name another file.")
     check_destination(out)
-    opened = open_source(source, views, units or scale, up)
+    opened = open_source(source, views, units if scale is None else scale, up)
 
     from slim3d.model.folder import choose_device
     from slim3d.scan.detector import DEFAULT_DETECTOR, Detector

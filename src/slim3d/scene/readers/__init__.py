@@ -48,6 +48,8 @@ def read_scene(path: Path, *, scene_id: str | None, units: str | None, up: str |
             raise InputError(f"{path} is not a list of objects that slim3d reads. {advice}")
     if path.is_file() and path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(f"{path} is over {MAX_LIST_BYTES >> 30} GiB, the limit for a list of objects.")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
     if suffix in (".jsonl", ".ndjson"):
         return _json(list(read_jsonl(path)), path, scene_id, units, up)
     if suffix == ".json":
@@ -80,7 +82,7 @@ def _json(content: Any, path: Path, scene_id: str | None, units: str | None, up:
             content = content[choose_scene([row.get("scene_id") for row in content], scene_id, path)]
     if not isinstance(content, dict) or not {"objects", "walls"} & set(content):
         raise _not_a_scene(path)
-    first = next(
+    first: Any = next(
         (items[0] for key in ("objects", "walls") if isinstance(items := content.get(key), list) and items),
         {},
     )

@@ -149,10 +149,25 @@ def _las(path: Path) -> tuple[Columns, None]:
         header, count = file.header, file.header.point_count
         size = count // 20 if header.are_points_compressed else count * header.point_format.size
         _check_count(path, count, least_bytes=size)
+        if header.are_points_compressed:
+            _check_chunks(path, header.offset_to_point_data)
         points = file.read_points(count)
     wanted = {"red", "green", "blue", *points.point_format.extra_dimension_names}
     names = ["x", "y", "z", *wanted.intersection(points.point_format.dimension_names)]
     return {name: np.asarray(points[name]) for name in names}, None
+
+
+def _check_chunks(path: Path, start: int) -> None:
+    """The LAZ library ends the process if it cannot allocate the table of chunks that a file claims."""
+    with path.open("rb") as file:
+        file.seek(start)
+        (table,) = struct.unpack("<q", file.read(8))
+        if table <= start:  # a writer that could not seek back put the table's place at the end
+            file.seek(-8, os.SEEK_END)
+            (table,) = struct.unpack("<q", file.read(8))
+        file.seek(table + 4)
+        (chunks,) = struct.unpack("<I", file.read(4))
+    _check_count(path, chunks, least_bytes=chunks)
 
 
 def _xyz(path: Path) -> tuple[Columns, None]:
@@ -183,7 +198,7 @@ def _mesh(path: Path) -> tuple[Columns, np.ndarray | None]:
         import PIL  # noqa: F401 (without it trimesh drops textures silently)
         import trimesh
 
-    parts = [
+    parts: list[Any] = [
         part for part in trimesh.load_scene(path, process=False).dump() if len(getattr(part, "vertices", ()))
     ]
     if not parts:

@@ -26,10 +26,10 @@ _LARGEST_IN_METRES, _TALLEST_ROOM = 12.0, 4.5
 def settled(build: Callable[[str, str], Scene], units: str | None, up: str | None) -> Scene:
     """The scene that `build(units, up)` makes, with what is not given inferred, or else refused."""
     scene = build(units or "m", up or "z")
-    if units is None and (units := _units(scene)) != "m":
-        note(f"Scene {scene.scene_id!r} is read in {units}, from its objects' sizes. --units overrides this.")
-        scene = build(units, up or "z")
-    if up is None and _is_y_up(scene, turned := build(units, "y")):
+    if units is None and (unit := _units(scene)) != "m":
+        note(f"Scene {scene.scene_id!r} is read in {unit}, from its objects' sizes. --units overrides this.")
+        scene = build(unit, up or "z")
+    if up is None and _is_y_up(scene, turned := build(scene.frame.units, "y")):
         note(f"Scene {scene.scene_id!r} is read with y up, from how its objects stand. --up overrides this.")
         return turned
     return scene

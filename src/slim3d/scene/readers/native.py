@@ -3,10 +3,10 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat, StrictInt, StrictStr, ValidationError
+from pydantic import BaseModel, BeforeValidator, FiniteFloat, StrictInt, StrictStr, ValidationError
 
 from slim3d.errors import InputError, problems
 from slim3d.files import write_text
@@ -19,8 +19,13 @@ _UNKNOWN = float("nan")
 _Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
+def _whole(value: Any) -> Any:
+    """Spreadsheets and MATLAB write 5 as 5.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 class _Object(BaseModel):
-    id: StrictInt | StrictStr
+    id: Annotated[StrictInt | StrictStr, BeforeValidator(_whole)]
     center: Vector
     size: Vector
     label: str | None = None

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -42,6 +44,7 @@ _HEADER_WITHIN = 30
 @dataclass
 class Table:
     name: str
+    delimiter: str
     columns: dict[str, int]
     column_units: dict[str, str]
     rows: list[tuple[int, list[str]]] = field(default_factory=list)  # with their line numbers
@@ -72,17 +75,18 @@ class Table:
         where = f"{self.name}, line {line}: {column}"
         if text.lower() in _MISSING and not required:
             return math.nan
-        plain = re.sub(r"[\s'\u2019]", "", text).replace("\u2212", "-")
+        plain = re.sub(r"[\s'\u2019]", "", normalize("NFKC", text)).replace("\u2212", "-")
         if "," in plain and "." in plain:  # the last is the decimal mark, and the other groups thousands
             plain = plain.replace(min(",.", key=plain.rindex), "")
-        elif re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain) and self._mark != ",":
-            if self._mark is None:
+        elif grouped := re.fullmatch(r"[-+]?[1-9]\d{0,2}([,.])\d{3}(\1\d{3})*", plain):
+            # Semicolons separate the cells where the comma is the decimal mark, so a point is in doubt there.
+            mark = self._mark or ("." if grouped[1] == "." and self.delimiter != ";" else None)
+            if mark is None and not grouped[2]:
                 raise InputError(
-                    f"{where} is {text!r}. Is the comma a decimal mark? Save without separators."
+                    f"{where} is {text!r}, and no cell shows whether {grouped[1]!r} marks decimals or "
+                    "thousands. Save without thousands separators, or with another number of decimals."
                 )
-            plain = plain.replace(",", "")
-        elif re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", plain) and self._mark == ",":
-            plain = plain.replace(".", "")
+            plain = plain if mark == grouped[1] else plain.replace(grouped[1], "")
         try:
             return float(plain.replace(",", ".").removesuffix("%")) / (100 if plain.endswith("%") else 1)
         except ValueError:
@@ -113,7 +117,7 @@ def find_table(text: str, name: str) -> Table | None:
 
 
 def _header(line: str, name: str, delimiter: str) -> Table:
-    table = Table(name, {}, {})
+    table = Table(name, delimiter, {}, {})
     for at, cell in enumerate(line.lower().split(delimiter)):
         title = cell.strip().strip('"').strip()
         key = re.sub(r"[\W_]", "", _UNIT.sub("", title).replace("°", "deg"))
@@ -125,12 +129,17 @@ def _header(line: str, name: str, delimiter: str) -> Table:
 
 
 def _is_row(cells: list[str]) -> bool:
-    """Not an empty line, a comment or a note beneath the table."""
-    return sum(bool(cell.strip()) for cell in cells) > 1 and not re.match(r"\s*#\s", cells[0])
+    """Not an empty line, a comment, a total or a note beneath the table."""
+    filled = [cell.strip().lower() for cell in cells if cell.strip()]
+    return len(filled) > 1 and not re.match(r"#\s|((grand |sub)?totals?|sum|average|mean):?$", filled[0])
 
 
 def read_table(table: Table, name: str, scene_id: str | None, units: str | None, up: str | None) -> Scene:
     sides = _size_columns(table)
+    if table.rows and table.texts("x")[0].strip("([])") in METRES:  # a row of units under the header
+        table.column_units |= {column: table.texts(column)[0].strip("([])") for column in (*_CENTER, *sides)}
+        table.column_units = {column: unit for column, unit in table.column_units.items() if unit in METRES}
+        table.rows = table.rows[1:]
     if "scene_id" in table.columns:
         names = list(dict.fromkeys(table.texts("scene_id")))
         name = names[choose_scene(names, scene_id, table.name)] or name
@@ -152,7 +161,7 @@ def read_table(table: Table, name: str, scene_id: str | None, units: str | None,
 
     def build(units: str, up: str) -> Scene:
         sizes = values[:, [3, 5, 4]] if sides[2] == "height" and up == "y" else values[:, 3:]
-        columns = {
+        columns: dict[str, Any] = {
             "ids": ids,
             "yaws": np.where(np.isnan(yaws), 0, yaws)[:, 0],
             "colors": colors,
