@@ -157,6 +157,11 @@ class Scene:
     def __repr__(self) -> str:
         return f"Scene({self.scene_id!r}, {len(self)} objects)"
 
+    def _repr_png_(self) -> bytes | None:
+        from slim3d.display import notebook_picture
+
+        return notebook_picture(lambda pictures: pictures.draw_scene(self))
+
     def name(self, row: int) -> str:
         """How an object is printed: `chair [5]`."""
         return f"{self.labels[row] or 'object'} [{self.ids[row]}]"
