@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from statistics import median
 from typing import Any
 
 import psutil
@@ -92,7 +93,7 @@ def measure(source: str | None, requests: int, inline: bool) -> dict[str, Any]:
         "different_answers": sum(got["id"] != wanted.id for got, wanted in found),
         "largest_probability_gap": max(abs(got["probability"] - wanted.probability) for got, wanted in found),
         "memory_mb": memory,
-        "memory_growth_mb": round(max(memory[STAGES // 2 :]) - max(memory[: STAGES // 2]), 1),
+        "memory_growth_mb": round(median(memory[STAGES // 2 :]) - median(memory[: STAGES // 2]), 1),
     }
 
 

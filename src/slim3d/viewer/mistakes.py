@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slim3d.display import spelt
 from slim3d.errors import InputError
+from slim3d.evaluation.generated import marks
 from slim3d.evaluation.journal import recorded_split
 from slim3d.evaluation.scoring import attempts, has_answers, reporting_split
-from slim3d.metrics.answers import cleaned, exact
 from slim3d.metrics.measure import Measure
 from slim3d.metrics.protocol import DEFAULT
 from slim3d.metrics.report import SCORINGS
@@ -76,20 +77,10 @@ def read_mistakes(
 
 def _are_right(task: str, pairs: Sequence[tuple[Example, Prediction]]) -> list[bool]:
     if task == "generated":
-        return [_fits(*pair) for pair in pairs]
+        return [min(marks(*pair)) == 1 for pair in pairs]
     measure = SCORINGS[task].measure(attempts(*zip(*pairs, strict=True)), DEFAULT)[_JUDGES[task]]
     assert isinstance(measure, Measure)
     return (measure.combine(measure.counts) == 1).tolist()
-
-
-def _fits(example: Example, prediction: Prediction) -> bool:
-    """A description is neither right nor wrong."""
-    if example.kind == "ask":
-        return exact(cleaned(prediction.text), list(map(cleaned, example.truth["answers"])))
-    named = () if prediction.found is False else prediction.objects
-    return example.kind == "describe" or set(named) == {
-        example.scene.ids[row] for row in example.roles["target"]
-    }
 
 
 def _mistake(example: Example, prediction: Prediction) -> Mistake:
@@ -99,6 +90,8 @@ def _mistake(example: Example, prediction: Prediction) -> Mistake:
     boxes = np.reshape(truth["boxes"], (-1, 6)) if "boxes" in truth else aligned_boxes(scene)[targets]
     if example.kind == "ask":
         words = " / ".join(dict.fromkeys(truth.get("references") or truth["answers"]))
+    elif example.kind == "describe":
+        words = spelt(example.answer, scene)
     elif len(targets) == len(boxes):
         words = ", ".join(map(scene.name, targets)) or "nothing"
     else:

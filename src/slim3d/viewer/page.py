@@ -106,7 +106,9 @@ class Viewer:
         marks = [Mark(row, display.ANSWER, printable(scene.name(row))) for row in rows]
         self.stage.highlight(marks, viewpoint=example.viewpoint)
         self.stage.add_truth(boxes)
-        said = ", ".join(map(scene.name, rows)) if rows and example.kind != "ask" else prediction.text
+        said = (
+            ", ".join(map(scene.name, rows)) if rows and example.kind.startswith("find") else prediction.text
+        )
         self._mistake_card.content = card(
             "mistake",
             aside(f"{self._place + 1:,} of {len(self.mistakes):,} · {scene.scene_id} · {example.key}"),
