@@ -1,6 +1,7 @@
 """Ask language models about 3D rooms. Names load on first use, so importing this is instant."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from slim3d.scene import Scene as Scene
     from slim3d.scene import Viewpoint as Viewpoint
 
+SAMPLE_ROOM = Path(__file__).parent / "starter" / "room.json"  # a generated living room
+
 _HOMES = {
     "Answer": "answers",
     "InputError": "errors",
@@ -23,7 +26,7 @@ _HOMES = {
     "geo_mask": "masks.spans",
     "slim_mask": "masks.spans",
 }
-__all__ = list(_HOMES)
+__all__ = ["SAMPLE_ROOM", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

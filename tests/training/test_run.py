@@ -176,7 +176,7 @@ def test_every_missing_task_is_named_at_once(tmp_path, data):
 
 def test_a_mask_of_ones_own_is_one_function_named_in_a_recipe(tmp_path):
     (tmp_path / "mine.py").write_text(
-        "import torch\ndef within(centers, valid, metres):\n    return torch.cdist(centers, centers) < metres\n"
+        "import torch\ndef within(centers, valid, metres):\n    return torch.cdist(centers, centers) < metres"
     )
     (tmp_path / "mine.toml").write_text(
         'extends = "tiny"\n[mask]\nobjects = "mine.py:within"\noptions = { metres = 2.5 }\n'

@@ -36,11 +36,7 @@ def show(answer: "Answer", as_json: bool) -> None:
     if as_json:
         print(json.dumps(answer.to_json()))
         return
-    print(
-        answer.text
-        if answer.found or not answer.objects
-        else f"Probably nothing fits. Closest: {answer.text}"
-    )
+    print(answer.verdict)
     for match in answer.objects:
         print(f"  {_line(match)}")
     if likely := [match for match in answer.candidates if (match.probability or 0) >= 0.05]:

@@ -18,3 +18,6 @@ Pose = Annotated[
     Option(metavar="X,Y,Z,FX,FY,FZ", help="Your position and the way you face, in the file's coordinates."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting of the recipe.")
+]

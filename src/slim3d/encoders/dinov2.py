@@ -7,7 +7,7 @@ import torch
 from scipy.spatial import ConvexHull, QhullError
 
 from slim3d.errors import InputError
-from slim3d.scan.pretrained import load_pretrained, read_config
+from slim3d.hub import load_vision_model, read_config
 from slim3d.scene import Points
 from slim3d.scene.views import View
 
@@ -22,7 +22,7 @@ class Dinov2:
 
         if (kind := read_config(name).model_type) != "dinov2":
             raise InputError(f"{name} is a {kind} model, not DINOv2.")
-        self._model, self._processor = load_pretrained(AutoModel, name, device)
+        self._model, self._processor = load_vision_model(AutoModel, name, device)
         self.width: int = self._model.config.hidden_size
 
     @torch.inference_mode()

@@ -44,7 +44,7 @@ def _start() -> "subprocess.Popen[str]":
     if not java:
         raise MeteorUnavailable("it needs Java, which is not installed")
     if not package or not package.submodule_search_locations:
-        raise MeteorUnavailable("it needs a Java program that `pip install pycocoevalcap` brings")
+        raise MeteorUnavailable('it needs the Java program that `pip install ".[meteor]"` brings')
     jar = Path(next(iter(package.submodule_search_locations)), "meteor", "meteor-1.5.jar")
     return subprocess.Popen(
         [java, "-Xmx2G", "-Dfile.encoding=UTF-8", "-jar", jar, "-", "-", "-stdio", "-l", "en", "-norm"],

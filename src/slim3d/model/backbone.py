@@ -1,7 +1,6 @@
 """The adapter round a stock Hugging Face decoder: the only file that knows transformers' insides."""
 
 import hashlib
-from pathlib import Path
 from typing import Any, Protocol, get_args
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
 from slim3d.errors import InputError
+from slim3d.hub import from_hub, load_model, read_config
 from slim3d.model.config import BackboneConfig, Family
 
 _LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
@@ -47,12 +47,11 @@ class Backbone(nn.Module):
     @classmethod
     def pretrained(cls, name: str, device: torch.device) -> "Backbone":
         dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
-        _refuse_unless_maskable(from_hub(transformers.AutoConfig, name), name)
-        options = {"dtype": dtype, "attn_implementation": _ATTENTION, "output_loading_info": True}
-        lm, report = from_hub(transformers.AutoModelForCausalLM, name, **options)
-        if missing := sorted(report["missing_keys"]):
-            raise InputError(f"{name} lacks {len(missing)} of the decoder's tensors, such as {missing[0]}.")
-        return cls(lm.to(device).requires_grad_(False))
+        _refuse_unless_maskable(read_config(name), name)
+        options = {"dtype": dtype, "attn_implementation": _ATTENTION}
+        return cls(
+            load_model(transformers.AutoModelForCausalLM, name, device, **options).requires_grad_(False)
+        )
 
     @classmethod
     def small(cls, config: BackboneConfig, vocabulary: int) -> "Backbone":
@@ -150,17 +149,6 @@ def pretrained_tokenizer(name: str) -> tuple[str, str]:
     """The text of its tokenizer.json, and its end token."""
     tokenizer = from_hub(transformers.AutoTokenizer, name)
     return tokenizer.backend_tokenizer.to_str(), tokenizer.eos_token
-
-
-def from_hub(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained`, quietly, never running the repository's code, and with a plain error."""
-    if name.startswith((".", "/")) and not Path(name).is_dir():
-        raise InputError(f"The pretrained model {name} is not a folder.")
-    transformers.logging.disable_progress_bar()
-    try:
-        return loader.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load the pretrained model {name}: {str(error).splitlines()[0]}") from error
 
 
 def _refuse_unless_maskable(config: Any, name: str) -> None:

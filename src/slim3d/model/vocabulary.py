@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from slim3d.errors import InputError
+from slim3d.hub import from_hub
 from slim3d.model.config import BackboneConfig
 from slim3d.prompt.tokenizer import Codec
 
@@ -39,8 +40,6 @@ def new_vocabulary(
         return Codec(_word_piece(list(dict.fromkeys(common))[: config.vocabulary]).to_str(), _END), None
 
     from transformers import AutoModel, AutoTokenizer
-
-    from slim3d.model.backbone import from_hub
 
     source = from_hub(AutoTokenizer, config.word_vectors)
     known = source.get_vocab()

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from slim3d.hub import load_vision_model, read_config
 from slim3d.scan.classes import indoor_names
-from slim3d.scan.pretrained import load_pretrained, read_config
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 _FAINTEST = 0.1
@@ -35,7 +35,7 @@ class Detector:
         backbone = getattr(getattr(config, "backbone_config", None), "backbone", None)
         if config.model_type == "detr" and backbone == "resnet50" and not config.dilation:
             config.backbone_config, renamed = ResNetConfig(out_indices=[1, 2, 3, 4]), _RESNET_NAMES
-        self._model, self._processor = load_pretrained(
+        self._model, self._processor = load_vision_model(
             AutoModelForObjectDetection, name, device, config=config, key_mapping=renamed
         )
         names = indoor_names(config.id2label)

@@ -1,7 +1,8 @@
 """A recipe: typed TOML that says what model to train, on what, and how."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -23,7 +24,7 @@ class Data(Settings):
     on_scenes: Weights = Field(default_factory=dict)  # families of examples, generated over its scenes
     on_rooms: Weights = Field(default_factory=dict)  # and over generated rooms
     by_size: bool = False  # a task's weight is multiplied by its number of examples
-    faults: float = Field(0.0, ge=0, le=1)  # the share of those scenes and rooms given a detector's faults
+    faults: float = Field(0.0, ge=0, le=1)  # the share of the scenes given a detector's faults
     turn: bool = True  # random quarter turns
     validation_split: str = "dev"
 
@@ -82,27 +83,34 @@ class Recipe(ModelConfig):
     def model(self) -> ModelConfig:
         return ModelConfig(**{name: getattr(self, name) for name in ModelConfig.model_fields})
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Without the settings that change how a run is carried out, but not where it leads."""
+        free = {"recompute", "validate_every", "validation_examples", "checkpoint_every"}
+        return self.model_dump(mode="json", exclude={"out": True, "train": free})
 
-def packaged_recipes() -> list[str]:
-    return sorted(path.stem for path in PACKAGED.glob("*.toml"))
+
+def packaged_recipes(home: Path = PACKAGED) -> list[str]:
+    return sorted(path.stem for path in home.glob("*.toml"))
 
 
 def read_recipe(name: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """`name` is a packaged recipe or a file. Each override is `key.subkey=value`."""
-    table = {"out": f"runs/{Path(name).name.removesuffix('.toml')}"} | _inherited(_locate(name, Path()), ())
-    for override in overrides:
-        table = merged(table, _with_full_paths(_parse_override(override), Path()))
+    table = {"out": f"runs/{Path(name).name.removesuffix('.toml')}"} | inherited(locate(name, Path()))
+    return checked_recipe(overridden(table, overrides), name)
+
+
+def checked_recipe(table: dict[str, Any], name: object) -> Recipe:
     try:
         return Recipe.model_validate(table)
     except ValidationError as error:
         raise InputError(f"The recipe {name} is not valid: {problems(error)}") from error
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+def overridden(table: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    for override in overrides:
+        table = merged(table, with_full_paths(_parse_override(override), Path()))
+    return table
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -115,23 +123,46 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _locate(name: str | Path, beside: Path) -> Path:
-    if str(name) in packaged_recipes():
-        return PACKAGED / f"{name}.toml"
+def with_full_paths(table: dict[str, Any], beside: Path) -> dict[str, Any]:
+    """A model must find its mask function and a local decoder from wherever it is loaded."""
+
+    def given(section: str, key: str) -> str:
+        return str(table[section].get(key, "")) if isinstance(table.get(section), dict) else ""
+
+    file, _, function = given("mask", "objects").rpartition(":")
+    if file.endswith(".py"):
+        table = merged(table, {"mask": {"objects": f"{(beside / file).resolve()}:{function}"}})
+    if (name := given("backbone", "name")) and (beside / name).is_dir():
+        table = merged(table, {"backbone": {"name": str((beside / name).resolve())}})
+    return table
+
+
+def locate(name: str | Path, beside: Path, home: Path = PACKAGED, kind: str = "recipe") -> Path:
+    """A file that is packaged in `home`, or else a path from the folder `beside`."""
+    if str(name) in (packaged := packaged_recipes(home)):
+        return home / f"{name}.toml"
     if not (beside / name).is_file():
-        raise InputError(
-            f"There is no recipe {name}. Give a file, or one of: {', '.join(packaged_recipes())}."
-        )
+        raise InputError(f"There is no {kind} {name}. Give a file, or one of: {', '.join(packaged)}.")
     return (beside / name).resolve()
 
 
-def _inherited(path: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
-    if path in heirs:
-        raise InputError(f"The recipe {path} extends itself.")
-    table = _with_full_paths(read_toml(path), path.parent)
-    if (parent := table.pop("extends", None)) is None:
-        return table
-    return merged(_inherited(_locate(str(parent), path.parent), (*heirs, path)), table)
+def inherited(
+    path: Path,
+    home: Path = PACKAGED,
+    kind: str = "recipe",
+    anchor: Callable[[dict[str, Any], Path], dict[str, Any]] = with_full_paths,
+) -> dict[str, Any]:
+    """A file's table over those that it `extends`. `anchor` resolves the paths in each against its folder."""
+    tables: dict[Path, dict[str, Any]] = {}
+    while path not in tables:
+        try:
+            tables[path] = anchor(tomllib.loads(read_text(path)), path.parent)
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from error
+        if (parent := tables[path].pop("extends", None)) is None:
+            return reduce(merged, reversed(tables.values()))
+        path = locate(str(parent), path.parent, home, kind)
+    raise InputError(f"The {kind} {path} extends itself.")
 
 
 def _parse_override(override: str) -> dict[str, Any]:
@@ -145,17 +176,3 @@ def _parse_override(override: str) -> dict[str, Any]:
     for part in reversed(key.strip().split(".")):
         value = {part: value}
     return value
-
-
-def _with_full_paths(table: dict[str, Any], beside: Path) -> dict[str, Any]:
-    """A model must find its mask function and a local decoder from wherever it is loaded."""
-
-    def given(section: str, key: str) -> str:
-        return str(table[section].get(key, "")) if isinstance(table.get(section), dict) else ""
-
-    file, _, function = given("mask", "objects").rpartition(":")
-    if file.endswith(".py"):
-        table = merged(table, {"mask": {"objects": f"{(beside / file).resolve()}:{function}"}})
-    if (name := given("backbone", "name")) and (beside / name).is_dir():
-        table = merged(table, {"backbone": {"name": str((beside / name).resolve())}})
-    return table

@@ -34,9 +34,6 @@ from slim3d.training.start import starting_network
 from slim3d.training.step import accumulate, batches
 from slim3d.training.validation import validate
 
-# These change how a run is carried out, but not where it leads.
-_FREE = {"out": True, "train": {"recompute", "validate_every", "validation_examples", "checkpoint_every"}}
-
 
 def train(recipe: Recipe, device: str | None = None) -> Path:
     """Train, or go on from where the same recipe stopped, and return the model's folder."""
@@ -55,7 +52,7 @@ class _Run:
         examples = settings.examples or math.ceil((settings.epochs or 0) * len(mixture.stored))
         self.steps = math.ceil(examples / settings.batch)
         sizes = {source.name: len(source.stored) for source in mixture.sources}
-        self.identity = recipe.model_dump(mode="json", exclude=_FREE) | {"examples_stored": sizes}  # type: ignore[arg-type]
+        self.identity = recipe.identity | {"examples_stored": sizes}
 
         checkpoint = self._checkpoint()
         self.history = checkpoint.history if checkpoint else []

@@ -11,7 +11,7 @@ from slim3d.errors import InputError
 from slim3d.scene import Scene
 from slim3d.tasks.example import Example
 from slim3d.tasks.folder import DataFolder
-from slim3d.tasks.rooms import generate_examples
+from slim3d.tasks.rooms import as_detected, generate_examples, with_detector_faults
 from slim3d.training.recipe import Data
 
 
@@ -83,13 +83,25 @@ def _task(folder: DataFolder, task: str, data: Data, seed: int) -> Source:
             examples[order(place // len(examples))[place % len(examples)]] for place in range(start, stop)
         ]
 
+    def draw_with_faults(start: int, stop: int) -> list[Example]:
+        rng = np.random.default_rng(seed_of(seed, task, "faults", start))
+        return [_detected(e, rng) if rng.random() < data.faults else e for e in draw(start, stop)]
+
     def held_out(count: int) -> list[Example]:
         if (task, data.validation_split) not in folder.splits():
             return []
         pool = [example for example in folder.examples(task, data.validation_split) if example.answer]
         return [pool[row] for row in np.random.default_rng(0).permutation(len(pool))[:count]]
 
-    return Source(task, data.tasks[task] * (len(examples) if data.by_size else 1), draw, held_out, examples)
+    weight = data.tasks[task] * (len(examples) if data.by_size else 1)
+    return Source(task, weight, draw_with_faults, held_out, examples)
+
+
+def _detected(example: Example, rng: np.random.Generator) -> Example:
+    """Scenes with scores are a detector's already, and made-up boxes would have no features."""
+    if example.scene.features or np.isfinite(example.scene.scores).any():
+        return example
+    return as_detected(example, *with_detector_faults(example.scene, rng)) or example
 
 
 def _generated(

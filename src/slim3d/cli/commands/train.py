@@ -1,15 +1,13 @@
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from slim3d.cli import options
 
 
 def run(
     recipe: Annotated[str, Argument(help="A TOML file, or the name of a packaged recipe, such as tiny.")],
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting of the recipe.")
-    ] = None,
+    overrides: options.Overrides = None,
     device: options.Device = None,
 ) -> None:
     """Train a model. The same command again resumes."""

@@ -139,5 +139,5 @@ def _check_scannet_frame(path: Path, units: str | None, up: str | None) -> None:
 def aligned(scene: Scene, scan_folder: Path) -> Scene:
     """A ScanNet scene that knows the way from its frames' world to its own."""
     assert scene.points is not None
-    alignment = scannet._alignment(scan_folder / f"{scene.scene_id}{scannet.INFO}")
+    alignment = scannet.read_alignment(scan_folder / f"{scene.scene_id}{scannet.INFO}")
     return replace(scene, points=replace(scene.points, from_scan=alignment))

@@ -49,7 +49,7 @@ def read_mesh(folder: Path) -> Points:
         xyz = np.asarray(mesh["vertices"], dtype=float)
     except (ValueError, KeyError, IndexError) as error:
         raise InputError(f"{path} is not a whole PLY mesh ({error}). Download it again.") from error
-    alignment, colors = _alignment(folder / f"{name}{INFO}"), mesh.get("vertex_colors")
+    alignment, colors = read_alignment(folder / f"{name}{INFO}"), mesh.get("vertex_colors")
     return Points(
         xyz @ alignment[:3, :3].T + alignment[:3, 3],
         None if colors is None else np.asarray(colors, dtype=np.uint8)[:, :3],
@@ -104,7 +104,7 @@ def read_label_map(path: Path) -> list[dict[str, str]]:
     return [row for row in table if row["id"].isdecimal()]
 
 
-def _alignment(path: Path) -> np.ndarray:
+def read_alignment(path: Path) -> np.ndarray:
     found = re.search(r"^\s*axisAlignment\s*=(.*)", read_text(path), re.MULTILINE)
     try:
         return np.array(found[1].split(), dtype=float).reshape(4, 4) if found else np.eye(4)

@@ -102,14 +102,17 @@ def _draw(
         example = _FAMILIES[family][0](asker)
         if example and (example.viewpoint or example.text not in asked):
             asked.add(example.text)
-            if seen is None or (example := _as_detected(example, *seen)):
+            if seen is None or (example := as_detected(example, *seen)):
                 return example
     return None
 
 
-def _as_detected(example: Example, scene: Scene, rows: dict[int, int]) -> Example | None:
+def as_detected(example: Example, scene: Scene, rows: dict[int, int]) -> Example | None:
     """The same example about the detections, unless the detector missed something that its answer needs."""
-    if any(row not in rows for row in (*example.roles["target"], *mentions(example.answer))):
+    if any(
+        row not in rows
+        for row in (*example.roles.get("target", ()), *mentions(example.text), *mentions(example.answer))
+    ):
         return None
     roles = {role: [rows[row] for row in old if row in rows] for role, old in example.roles.items()}
     text, answer = (
@@ -117,6 +120,5 @@ def _as_detected(example: Example, scene: Scene, rows: dict[int, int]) -> Exampl
         for phrase in (example.text, example.answer)
     )
     if example.kind == "find_all":
-        roles["target"].sort()
-        answer = some_objects(roles["target"])
+        answer = some_objects(sorted(mentions(answer)))
     return replace(example, scene=scene, text=text, answer=answer, roles=roles)
