@@ -21,9 +21,11 @@ TEXTS = [
 PAPER = {"tokens": ["identifier", "3d", "2d"], "identifiers": "vocabulary", "positions": "sequential"}
 PAPER |= {"max_objects": 20, "width_3d": 8, "width_2d": 6}
 EXTENDED = {
-    "objects": {"align": True, "context": True, "cues": True, "viewpoint": True},
+    "objects": {"align": True, "context": True, "cues": True, "viewpoint": True}
+    | {"stance": True, "colour_words": True},
     "mask": {"distance_bias": True, "global_heads": 0.5},
     "roles": True,
+    "readout": True,
 }
 # Every row of Tables 3 to 5.
 MASKS = {

@@ -64,7 +64,7 @@ def test_tokens_logits_and_losses(imported, data):
             }.items():
                 assert layout.ids[layout.segment == segment].tolist() == ids
             last = states[None, [len(layout) - layout.answer_tokens - 1]]
-            top = network.logits(last, *network.identifiers.keys(last, torch.ones(1, 1).bool()))[0, 0].topk(5)
+            top = network.logits(last, network.outlook(states[None], network.collate([layout])))[0, 0].topk(5)
             assert top.indices.tolist() == item["first_step_top5"]["ids"]
             assert top.values.tolist() == pytest.approx(item["first_step_top5"]["logits"], abs=1e-4)
             loss = mean_loss(network, [taught(network, question, item.get("probe_answer"))])

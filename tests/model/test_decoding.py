@@ -55,8 +55,7 @@ def uncached(network, question):
         batch = network.collate([replace(prompt, **columns)])
         embeds, mask, _ = network.inputs(batch)
         states = network.backbone(embeds, mask, batch.tokens.position)
-        keys = network.identifiers.keys(network.object_states(states, batch), batch.objects.valid)
-        return network.logits(states[:, -1:], *keys)[0, 0]
+        return network.logits(states[:, -1:], network.outlook(states, batch))[0, 0]
 
     return next_logits
 

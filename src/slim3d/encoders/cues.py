@@ -24,8 +24,8 @@ class Cues(nn.Module):
 
     def forward(
         self, labels: Tensor, nouns: Tensor, valid: Tensor, words: Tensor, embedded: Tensor, named: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """What to add to the objects' embeddings, and to those of the instruction's tokens.
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """What to add to the objects' embeddings, and to the instruction's; and each label's best likeness.
 
         `labels` and `nouns`, `[B, N, D]`, are the vectors of each label and of its last token; `words`,
         `[B, T, D]`, those of the instruction, zero at padding, and `embedded` its embeddings.
@@ -59,7 +59,7 @@ class Cues(nn.Module):
         outdone = (listens * (best[:, None] - likeness)).sum(2)
         place = (listens * names_so_far[:, None].log1p()).sum(2)
         about_object = torch.stack([3 * whole.amax(2), 3 * noun.amax(2), 4 * outdone, place, 4.0 * named], -1)
-        return self.object(torch.cat([heard, about_object], dim=-1)), for_words
+        return self.object(torch.cat([heard, about_object], dim=-1)), for_words, strength[..., 0]
 
 
 def _above(likeness: Tensor, threshold: float) -> Tensor:

@@ -15,6 +15,7 @@ class Objects:
     colors: Tensor  # [B, N, 3], 0 to 255 or NaN
     scores: Tensor  # [B, N], or NaN
     kinds: Tensor  # [B, N]: a row of `labels`
+    shades: Tensor  # [B, N]: the row of `labels` that names its colour, where the model reads that
     labels: Tensor  # [K, T]: the tokens of each distinct label, padded with -1
     viewer: Tensor  # [B, 4]: see `Pose.viewer`
     slots: Tensor  # [B, N]
@@ -27,6 +28,11 @@ class Objects:
     @property
     def sizes(self) -> Tensor:
         return self.boxes[..., 3:]
+
+    def per_label(self, vectors: Tensor, rows: Tensor) -> Tensor:
+        """From a vector for each token of `labels` to their mean for the labels in `rows`."""
+        is_token = (self.labels >= 0)[..., None]
+        return nn.functional.embedding(rows, (vectors * is_token).sum(1) / is_token.sum(1))
 
     @cached_property
     def peers(self) -> Tensor:

@@ -24,6 +24,8 @@ class ObjectConfig(Settings):
     context: bool = False  # attributes include the object's place in the room and among its like
     viewpoint: bool = False  # attributes include the object's place as the speaker sees it
     cues: bool = False  # objects are told how like the instruction's words their label is
+    stance: bool = False  # and how they lie for a speaker who stands at one named object and faces another
+    colour_words: bool = False  # and their colour's name, and whether the instruction has it
     width_3d: int = Field(1024, ge=1)
     width_2d: int = Field(1024, ge=1)
     edges: Literal["vlsat", "geometry"] = "vlsat"
@@ -36,6 +38,8 @@ class ObjectConfig(Settings):
         for choice in ("context", "viewpoint", "cues"):
             if getattr(self, choice) and "attributes" not in self.tokens:
                 raise ValueError(f'{choice} needs "attributes" among the tokens')
+        if (self.stance or self.colour_words) and not self.cues:
+            raise ValueError("stance and colour_words need cues")
         return self
 
     def has(self, token: str) -> bool:

@@ -12,7 +12,7 @@ from slim3d.tasks.rooms import stated_relations
 
 def score(examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, float]:
     """By family: accuracy, but F1 for `find_all`, and for `describe` the share of true statements."""
-    found = defaultdict(list)
+    found: dict[str, list[float]] = defaultdict(list)
     for example, prediction in zip(examples, predictions, strict=True):
         found[example.truth["family"]] += marks(example, prediction)
     return {family: sum(values) / len(values) for family, values in sorted(found.items())}

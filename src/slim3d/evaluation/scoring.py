@@ -52,9 +52,9 @@ def score(
     if not pairs:
         raise InputError(f"There are no {task} rows to score.")
     if task == "generated":
-        from slim3d.evaluation import generated
+        from slim3d.evaluation.generated import score as by_family
 
-        found = Report(task, protocol.name, len(pairs), dict(generated.score([*pairs], [*pairs.values()])))
+        found = Report(task, protocol.name, len(pairs), dict(by_family([*pairs], [*pairs.values()])))
     else:
         found = report(task, attempts([*pairs], [*pairs.values()]), protocol, meteor)
     if rest:

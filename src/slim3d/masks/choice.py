@@ -79,12 +79,15 @@ class MaskConfig(Settings):
 
     def allowed(self, tokens: sequence.Tokens, centers: Tensor, valid: Tensor, heads: int = 1) -> Tensor:
         """Bool `[B, 1, L, L]`, or `[B, heads, L, L]` with global heads."""
+        return self.around(tokens, self.neighbours(centers, valid), heads)
+
+    def around(self, tokens: sequence.Tokens, sees: Tensor | None, heads: int) -> Tensor:
+        """The same, given the result of `neighbours`."""
         allowed = sequence.causal(tokens)
         if self.objects == "full_prompt":
             return sequence.with_full_prompt(allowed, tokens)
         if self.instruction:
             allowed = sequence.with_instruction(allowed, tokens)
-        sees = self.neighbours(centers, valid)
         if sees is None:
             return allowed
         local = sequence.with_objects(allowed, tokens, sees[:, None])

@@ -76,9 +76,12 @@ class ModelConfig(Settings):
     wording: Wording = Wording()
     decoding: Decoding = Decoding()
     roles: bool = False  # a head that says of each object whether it is a target, its peer or an anchor
+    readout: bool = False  # the output head is shown those targets, and their number
 
     @model_validator(mode="after")
     def _combines(self) -> Self:
+        if self.readout and not self.roles:
+            raise ValueError("readout needs roles = true")
         for name, chosen in {"objects.cues": self.objects.cues, "roles": self.roles}.items():
             if chosen and not self.mask.objects_see_instruction:
                 raise ValueError(f"{name} needs objects that see the instruction: mask.instruction = true")

@@ -74,11 +74,12 @@ def _reply(network: Network, layouts: Sequence[Layout], decoding: Decoding | Non
     embeds, mask, mentions = network.inputs(batch)
     room = decoding.beams * decoding.max_new_tokens if decoding else 0
     prefill = Prefill(network.backbone, embeds, mask, batch.tokens.position, list(map(len, layouts)), room)
-    object_states = network.object_states(prefill.hidden, batch)
-    keys, nameable = network.identifiers.keys(object_states, batch.objects.valid)
-    logits = network.logits(prefill.last, keys, nameable)
-    first = logits[:, 0].log_softmax(-1).gather(1, network.spoken + batch.objects.slots).cpu().numpy()
-    targets = None if network.roles is None else network.roles(object_states)[..., 0].sigmoid().cpu().numpy()
+    outlook = network.outlook(prefill.hidden, batch)
+    logits = network.logits(prefill.last, outlook)
+    first = (
+        logits[:, 0].log_softmax(-1).gather(1, network.spoken + batch.each(batch.objects.slots)).cpu().numpy()
+    )
+    targets = None if outlook.roles is None else outlook.roles[..., 0].sigmoid().cpu().numpy()
 
     skipped = network.codec.size - network.spoken  # the words between, which the decoder cannot say
 
@@ -89,12 +90,12 @@ def _reply(network: Network, layouts: Sequence[Layout], decoding: Decoding | Non
         return "".join(part if isinstance(part, str) else "\0" for part in network.codec.decode(ids(columns)))
 
     def step(rows: list[int], parents: Tensor, columns: Tensor) -> Tensor:
-        nonlocal mentions, keys, nameable
-        if len(rows) < len(keys):
+        nonlocal mentions, outlook
+        if len(rows) < len(mentions):
             prefill.keep(rows)
-            mentions, keys, nameable = mentions[rows], keys[rows], nameable[rows]
+            mentions, outlook = mentions[rows], outlook.keep(rows)
         embedded = network.embed(columns + skipped * (columns >= network.spoken), mentions)
-        return network.logits(prefill.step(embedded, parents), keys, nameable)
+        return network.logits(prefill.step(embedded, parents), outlook)
 
     answers: list[list[int]] = [[] for _ in layouts]
     if decoding:
@@ -110,10 +111,12 @@ def _reply(network: Network, layouts: Sequence[Layout], decoding: Decoding | Non
 def _tidy(parts: Sequence[str | int], decoding: Decoding) -> tuple[str | int, ...]:
     kept: list[str | int] = []
     gap = " " * decoding.spaced_mentions
-    spaced = (piece for part in parts for piece in ([part] if isinstance(part, str) else [gap, part, gap]))
+    spaced: list[str | int] = []
+    for part in parts:
+        spaced += [part] if isinstance(part, str) else [gap, part, gap]
     for is_text, run in groupby(spaced, lambda piece: isinstance(piece, str)):
         if not is_text:
-            kept += run
+            kept += map(int, run)
             continue
         text, stopped = decoding.tidy("".join(map(str, run)))
         kept.append(text)

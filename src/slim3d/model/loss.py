@@ -23,24 +23,22 @@ class Losses(NamedTuple):
 def losses(network: Network, batch: Batch) -> Losses:
     embeds, mask, _ = network.inputs(batch)
     hidden = network.backbone(embeds, mask, batch.tokens.position)
-    object_states = network.object_states(hidden, batch)
+    outlook = network.outlook(hidden, batch)
 
     # Labels come from places, not ids, and logits are computed at those places alone.
     states = take(hidden, (batch.answer - 1).clamp(min=0))
     places, labels = (
         torch.from_numpy(a).to(hidden.device, non_blocking=True) for a in _labels(network, batch)
     )
-    slots = network.slot_logits(states, *network.identifiers.keys(object_states, batch.objects.valid))
-    words = network.backbone.logits(states.flatten(0, 1)[places], network.spoken)
-    logits = torch.cat([words, slots.flatten(0, 1)[places]], dim=1)
+    logits = network.logits(states, outlook, places)
     answer = cross_entropy(logits, labels, reduction="sum")
     wrong = (logits.argmax(1) != labels).long()
     right = (wrong.new_zeros(len(hidden)).index_add(0, places // states.shape[1], wrong) == 0).sum()
 
     roles = answer.new_zeros(())
-    if network.roles is not None:
+    if outlook.roles is not None:
         truth, known = (torch.from_numpy(a).to(hidden.device, non_blocking=True) for a in _roles(batch))
-        roles = binary_cross_entropy_with_logits(network.roles(object_states), truth, known, reduction="sum")
+        roles = binary_cross_entropy_with_logits(outlook.roles, truth, known, reduction="sum")
     return Losses(answer, roles, right)
 
 
@@ -61,7 +59,7 @@ def _labels(network: Network, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _roles(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    truth = np.zeros((*batch.objects.valid.shape, len(ROLES)), dtype=np.float32)
+    truth = np.zeros((*batch.last_tokens.shape, len(ROLES)), dtype=np.float32)
     known = np.zeros_like(truth)
     for row, layout in enumerate(batch.layouts):
         place = np.argsort(layout.order)

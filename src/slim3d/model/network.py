@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
-from slim3d.encoders.cues import Cues
 from slim3d.encoders.distance import DistanceBias
 from slim3d.encoders.objects import take
 from slim3d.encoders.tokens import ObjectEncoder
@@ -18,6 +16,8 @@ from slim3d.model.backbone import Backbone
 from slim3d.model.batch import Batch, collate
 from slim3d.model.config import ModelConfig
 from slim3d.model.identifiers import PointerIdentifiers, VocabularyIdentifiers
+from slim3d.model.listener import Listener
+from slim3d.model.readout import Readout
 from slim3d.model.words import Words
 from slim3d.prompt.layout import Layout, Prompter
 from slim3d.prompt.question import ROLES, Question
@@ -29,6 +29,18 @@ class Inputs(NamedTuple):
     embeds: Tensor  # [B, L, width]
     mask: Tensor  # additive, [B, 1 or H, L, L]
     mentions: Tensor  # [B, slots, width]
+
+
+class Outlook(NamedTuple):
+    """What the answer's logits need of the objects' final states."""
+
+    keys: Tensor  # [B, slots, D]
+    nameable: Tensor  # [B, slots]
+    roles: Tensor | None  # [B, N, roles], logits
+    summary: Tensor | None  # the readout's
+
+    def keep(self, rows: list[int]) -> "Outlook":
+        return self._make(part if part is None else part[rows] for part in self)
 
 
 class Network(nn.Module):
@@ -54,7 +66,7 @@ class Network(nn.Module):
         backbone, objects = self.backbone, config.objects
         config.mask.local_heads(backbone.heads)
         self.spoken = min(codec.size, len(backbone.head.weight))  # the words that it has logits for
-        self.scale = scale
+
         self.words = Words(config.backbone, backbone.embeddings, codec.size, scale)
         self.encoder = ObjectEncoder(objects, backbone.width, scale)
         self.identifiers = (
@@ -62,11 +74,12 @@ class Network(nn.Module):
             if objects.identifiers == "pointer"
             else VocabularyIdentifiers(objects.max_objects, backbone.embeddings.weight, backbone.head.weight)
         )
-        self.cues = Cues(backbone.width) if objects.cues else None
+        self.cues = Listener(objects, backbone.width) if objects.cues else None
         self.distance_bias = DistanceBias(backbone.heads) if config.mask.distance_bias else None
         self.roles = nn.Linear(backbone.width, len(ROLES)) if config.roles else None
         if self.roles is not None:
             nn.init.constant_(self.roles.bias, -3)  # most objects have no role
+        self.readout = Readout(backbone.width) if config.readout else None
         shared = objects.positions == "shared"
         self.prompter = Prompter(codec, config.wording, len(objects.tokens), shared, backbone.context)
         self.to(device)
@@ -100,25 +113,26 @@ class Network(nn.Module):
         if isinstance(self.identifiers, VocabularyIdentifiers):
             given["identifier"] = nn.functional.embedding(objects.slots, self.identifiers.embeddings)
         if self.config.objects.has("attributes"):
-            given["label"] = _per_object(self.words(objects.labels.clamp(min=0)), batch)
-        object_tokens = self.encoder(objects, given)
+            given["label"] = objects.per_label(self.words(objects.labels.clamp(min=0)), objects.kinds)
+        object_tokens = batch.each(self.encoder(objects, given))
         mentions = self.identifiers.mentions(object_tokens)
 
         is_object = segment == Segment.OBJECTS
         embeds = self.embed(batch.ids * ~is_object, mentions, segment < Segment.INSTRUCTION)
         if self.cues is not None:
-            object_tokens, embeds = self._with_cues(self.cues, batch, object_tokens, embeds)
+            object_tokens, embeds = self.cues.add(batch, self.words, self.codec.size, object_tokens, embeds)
         embeds = torch.where(
             is_object[..., None], take(object_tokens.flatten(1, 2), batch.ids * is_object), embeds
         )
 
-        allowed = self.config.mask.allowed(
-            batch.tokens, objects.exact_centers, objects.valid, self.backbone.heads
+        sees = self.config.mask.neighbours(objects.exact_centers, objects.valid)
+        allowed = self.config.mask.around(
+            batch.tokens, sees if sees is None else batch.each(sees), self.backbone.heads
         )
         bias = None
         if self.distance_bias is not None:
             block = batch.tokens.between(Segment.OBJECTS, Segment.OBJECTS)
-            bias = batch.tokens.spread(self.distance_bias(objects)) * block
+            bias = batch.tokens.spread(batch.each(self.distance_bias(objects))) * block
         return Inputs(embeds, additive(allowed, self.backbone.dtype, bias), mentions)
 
     def embed(self, ids: Tensor, mentions: Tensor, is_fixed_text: Tensor | None = None) -> Tensor:
@@ -127,17 +141,23 @@ class Network(nn.Module):
         words = self.words(ids * is_word, is_fixed_text)
         return torch.where(is_word[..., None], words, take(mentions, (ids - self.codec.size) * ~is_word))
 
-    def logits(self, states: Tensor, keys: Tensor, nameable: Tensor) -> Tensor:
-        """`[B, T, spoken + slots]`: one softmax serves words and objects."""
-        return torch.cat(
-            [self.backbone.logits(states, self.spoken), self.slot_logits(states, keys, nameable)], -1
+    def outlook(self, hidden: Tensor, batch: Batch) -> Outlook:
+        states, valid = take(hidden, batch.last_tokens).float(), batch.each(batch.objects.valid)
+        roles = summary = None
+        if self.roles is not None:
+            roles = self.roles(states)
+            summary = self.readout and self.readout.summary(states, roles[..., 0].sigmoid() * valid)
+        return Outlook(*self.identifiers.keys(states, valid), roles, summary)
+
+    def logits(self, states: Tensor, outlook: Outlook, places: Tensor | None = None) -> Tensor:
+        """`[B, T, spoken + slots]`: one softmax serves words and objects. Or only at `places` of `B * T`."""
+        states = states.float() if self.readout is None else self.readout(states.float(), outlook.summary)
+        slots = (self.identifiers.query(states) @ outlook.keys.mT).masked_fill(
+            ~outlook.nameable[:, None], -torch.inf
         )
-
-    def slot_logits(self, states: Tensor, keys: Tensor, nameable: Tensor) -> Tensor:
-        return (self.identifiers.query(states.float()) @ keys.mT).masked_fill(~nameable[:, None], -torch.inf)
-
-    def object_states(self, hidden: Tensor, batch: Batch) -> Tensor:
-        return take(hidden, batch.last_tokens).float()
+        if places is not None:
+            states, slots = states.flatten(0, 1)[places], slots.flatten(0, 1)[places]
+        return torch.cat([self.backbone.logits(states, self.spoken), slots], dim=-1)
 
     def own_state(self) -> dict[str, Tensor]:
         """The tensors that a model folder holds: all but the pretrained decoder's."""
@@ -147,26 +167,3 @@ class Network(nn.Module):
             for name, tensor in self.state_dict().items()
             if name in trained or not name.startswith("backbone.")
         }
-
-    def _with_cues(self, cues: Cues, batch: Batch, tokens: Tensor, embeds: Tensor) -> tuple[Tensor, Tensor]:
-        objects, places = batch.objects, batch.instruction.clamp(min=0)
-        ids, is_real = batch.ids.gather(1, places), batch.instruction >= 0
-        is_word = is_real & (ids < self.codec.size)
-        last = objects.labels.gather(1, (objects.labels >= 0).sum(1, keepdim=True) - 1)[:, 0]
-        for_objects, for_words = cues(
-            _per_object(self.words.meaning(objects.labels.clamp(min=0)), batch),
-            self.words.meaning(last)[objects.kinds],
-            objects.valid,
-            self.words.meaning(ids * is_word) * is_word[..., None],
-            take(embeds, places) / self.scale,
-            ((ids * is_real)[:, None] == self.codec.size + objects.slots[..., None]).any(2),
-        )
-        own = self.config.objects.tokens.index("attributes")
-        tokens = tokens + pad(self.scale * for_objects[:, :, None], (0, 0, own, tokens.shape[2] - own - 1))
-        return tokens, embeds.scatter_add(1, places[..., None].expand_as(for_words), self.scale * for_words)
-
-
-def _per_object(vectors: Tensor, batch: Batch) -> Tensor:
-    """From a vector for each token of each distinct label to their mean for each object."""
-    is_token = (batch.objects.labels >= 0)[..., None]
-    return nn.functional.embedding(batch.objects.kinds, (vectors * is_token).sum(1) / is_token.sum(1))

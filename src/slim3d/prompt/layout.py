@@ -62,7 +62,7 @@ class Prompter:
         instruction = self.codec.encode([prefix, *self._fill(self.wording.instruction, text)])
         answer = self.codec.encode([*numbered(question.answer), *self._end]) if taught else []
         each, places = self.tokens_per_object, np.arange(len(slots) * self.tokens_per_object)
-        parts = [self._system, places, self._separator, instruction, answer]
+        parts: list[list[int] | np.ndarray] = [self._system, places, self._separator, instruction, answer]
 
         segment = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         block = slice(len(self._system), len(self._system) + len(places))

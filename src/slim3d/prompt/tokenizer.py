@@ -15,7 +15,7 @@ class Codec:
         """`definition` is the text of a tokenizer.json."""
         self.definition, self.end_token = definition, end_token
         spec = json.loads(definition) | {"truncation": None, "padding": None}
-        self._controls = {token["content"]: token["id"] for token in spec["added_tokens"]}
+        self._controls: dict[str, int] = {token["content"]: token["id"] for token in spec["added_tokens"]}
         self._control = re.compile(
             "(" + "|".join(map(re.escape, sorted(self._controls, key=len)[::-1])) + ")"
         )

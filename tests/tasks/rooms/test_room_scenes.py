@@ -7,9 +7,10 @@ import pytest
 
 from slim3d.scene import Scene
 from slim3d.scene.boxes import aligned_boxes, box_iou
+from slim3d.scene.colours import colour_name
 from slim3d.tasks.rooms import generate_room, with_detector_faults
 from slim3d.tasks.rooms.catalog import categories, category_of, contents, plural, table
-from slim3d.tasks.rooms.colours import CLEAN, colour_name, painted
+from slim3d.tasks.rooms.colours import CLEAN, painted
 
 
 def test_a_name_belongs_to_one_class():

@@ -21,6 +21,16 @@ def _related(room: Room, row: int, relation: str) -> list[int]:
     return [other for name in names for other in room.links[name][row]]
 
 
+def _is_plain(room: Room, row: int, other: int, relation: str) -> bool:
+    """Whether the relation holds beyond doubt. A model that is taught borderline ones states false ones."""
+    pairs = list(zip(room.centers[row], room.centers[other], room.sizes[row], room.sizes[other], strict=True))
+    x, y, z = (((s + t) / 2 - abs(a - b)) / (min(s, t) + 0.01) for a, b, s, t in pairs)  # shares that overlap
+    footprint = min(max(x, 0), 1) * min(max(y, 0), 1)
+    if relation == "next to":
+        return room.gap[row][other] < 0.2 and footprint < 0.4 and z > 0.3
+    return relation == "near" or footprint > 0.6
+
+
 def describe(asker: Asker) -> Example | None:
     """The object's colour and up to two relations, each to the nearest object that has it."""
     room = asker.room
@@ -29,8 +39,12 @@ def describe(asker: Asker) -> Example | None:
     row = asker.rng.choice(room.things if asker.rng.random() < 0.95 else range(len(room.scene)))
     stated: dict[int, str] = {}
     for relation in RELATIONS:
-        if len(stated) < (1 if relation == "near" else 2):
-            others = [other for other in _related(room, row, relation) if other in room.things]
+        if len(stated) < (2 if relation == "next to" else 1):
+            others = [
+                o
+                for o in _related(room, row, relation)
+                if o in room.things and _is_plain(room, row, o, relation)
+            ]
             if others:
                 stated.setdefault(room.nearest(row, others), relation)
     colour = room.colour(row)

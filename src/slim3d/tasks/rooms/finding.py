@@ -58,6 +58,8 @@ def find(asker: Asker) -> Example | None:
     style = rng.random()
     if style < 0.042:
         return _find_absent(asker)
+    if style < 0.054:
+        return _find_any(asker)
     unique = style < 0.11 or (not asker.look_alikes and style < 0.2)
     if not (asker.singles if unique else asker.look_alikes):
         return None
@@ -204,6 +206,14 @@ def _sentence(asker: Asker, wording: _Wording, name: str, count: int) -> str:
     if rng.random() < 0.07:
         text = f"{text}. {asker.say('unseen.sentence')}"
     return asker.typed(text, typos=0.05)
+
+
+def _find_any(asker: Asker) -> Example:
+    """A bare class, even a wall or one of several: any of them will do, and none is no answer."""
+    target = asker.rng.randrange(len(asker.room.scene))
+    peers = asker.room.peers(target)
+    text = _sentence(asker, _Wording(), asker.class_name(target), 1)
+    return asker.example("find", text, one_object(target), "any", [target], peers)
 
 
 def _find_absent(asker: Asker) -> Example | None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from slim3d.scene import Scene, Viewpoint
 from slim3d.scene.boxes import aligned_sizes, turned
+from slim3d.scene.colours import colour_name
 from slim3d.tasks.rooms.catalog import Category, category_of
-from slim3d.tasks.rooms.colours import colour_name
 
 NEXT_TO = 0.4  # metres between two boxes, at most
 NEAR = 1.0

@@ -35,6 +35,8 @@ def _select(asker: Asker, absent: float, qualified: float, empty: float) -> Sele
     row = rng.choice(
         rng.choice(asker.look_alikes) if asker.look_alikes and rng.random() < 0.4 else room.things
     )
+    if rng.random() < 0.04:  # walls and floors too
+        row = rng.randrange(len(room.scene))
     name, peers = asker.class_name(row), room.peers(row)
     if len(room.named[name]) > len(peers):  # such as "chair" beside armchairs: unclear what counts
         if not all(
