@@ -73,6 +73,7 @@ class Baseline:
             objects=(len(system), len(system) + len(objects)),
             instruction=(start, start + len(question)) if self.config.mask.instruction else None,
             length=len(embeds),
+            answer_start=start + len(question),
             dtype=self.dtype,
         )
         return embeds, mask[0], self.ids(answer)

@@ -29,7 +29,7 @@ from slim3d.training.step import accumulate
 # New tokens; whether under Inst Mask, or else about one scene; our questions in a turn; the baseline's.
 EVALUATIONS = {
     "eval_short": (4, True, 16, 2),
-    "eval_long": (30, True, 24, 1),
+    "eval_long": (30, True, 48, 1),
     "eval_shared_scene": (4, False, 30, 2),
 }
 CASES = [*EVALUATIONS, "prefill", "train"]

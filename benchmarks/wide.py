@@ -40,7 +40,9 @@ def functions():
             "instruction": (45 + 3 * size, 90 + 3 * size),
             "length": 90 + 3 * size,
         }
-        return partial(partial(slim_mask, **spans) if whole else geo_mask, torch.rand(size, 3))
+        return partial(
+            partial(slim_mask, **spans, answer_start=None) if whole else geo_mask, torch.rand(size, 3)
+        )
 
     def generating(size):
         import torch
@@ -49,7 +51,9 @@ def functions():
 
         from slim3d import generate, slim_mask
 
-        mask = slim_mask(torch.rand(100, 3), objects=(40, 340), instruction=(345, 390), length=390)
+        mask = slim_mask(
+            torch.rand(100, 3), objects=(40, 340), instruction=(345, 390), length=390, answer_start=None
+        )
         return partial(
             generate, *stock_decoder(), torch.randn(size, 390, 32), [mask] * size, beams=5, max_new_tokens=8
         )

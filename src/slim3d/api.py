@@ -178,7 +178,7 @@ class SceneModel:
 
 def locate(source: str | Path | None) -> Path:
     """A model's folder. A string like `owner/name` is a hub id, unless there is such a path here."""
-    if source is None:
+    if source is None or (source == "starter" and not Path(source).exists()):
         return STARTER
     path = Path(source).expanduser()
     if isinstance(source, Path) or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) or path.parent.exists():

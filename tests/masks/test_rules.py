@@ -54,7 +54,14 @@ def test_whole_masks_equal_the_official_ones(case):
     ours = MaskConfig(**bounds).allowed(tokens, centers[None], torch.ones(1, len(centers), dtype=torch.bool))
     assert torch.equal(ours[0, 0, :real], expected[:real])
 
-    spans = slim_mask(centers, objects=tuple(ends[:2]), instruction=tuple(ends[2:4]), length=real, **bounds)
+    spans = slim_mask(
+        centers,
+        objects=tuple(ends[:2]),
+        instruction=tuple(ends[2:4]),
+        length=real,
+        answer_start=ends[3],
+        **bounds,
+    )
     assert torch.equal(spans[0, 0] == 0, expected[:real, :real])
     assert spans.min() == torch.finfo(torch.float32).min
 
@@ -118,7 +125,15 @@ def test_the_papers_rows(settings, rows):
 
 
 def test_objects_may_have_different_numbers_of_tokens():
-    mask = slim_mask(torch.eye(3)[:2], objects=[(1, 2), (2, 5)], instruction=None, length=6, k_min=0, k_max=0)
+    mask = slim_mask(
+        torch.eye(3)[:2],
+        objects=[(1, 2), (2, 5)],
+        instruction=None,
+        length=6,
+        answer_start=None,
+        k_min=0,
+        k_max=0,
+    )
     assert (mask[0, 0, 1:5, 1:5] == 0).int().tolist() == [[1, 0, 0, 0], *[[0, 1, 1, 1]] * 3]
 
 
@@ -135,6 +150,12 @@ def test_objects_may_have_different_numbers_of_tokens():
     ],
 )
 def test_bad_spans_are_refused(changes, message):
-    good = {"centers": torch.eye(3), "objects": (1, 7), "instruction": (7, 10), "length": 12}
+    good = {
+        "centers": torch.eye(3),
+        "objects": (1, 7),
+        "instruction": (7, 10),
+        "length": 12,
+        "answer_start": None,
+    }
     with pytest.raises(InputError, match=message):
         slim_mask(**good | changes)

@@ -85,6 +85,22 @@ def test_batched_cached_beams_equal_slow_ones(family, mask):
         )
 
 
+@pytest.mark.parametrize("mask", ["geo", "geo+inst"])
+def test_shared_prefixes_of_any_length_change_no_answer(mask):
+    network = tiny.network(mask=tiny.MASKS[mask], objects=tiny.PAPER, wording={"system": "the door " * 6})
+    asked = tiny.questions([tiny.scene(12), tiny.scene(12, seed=1)])
+    asked += [asked[0], asked[5], *tiny.questions([tiny.scene(11)])[:1]]
+    settings, passed = Decoding(beams=2, max_new_tokens=3), []
+    network.backbone.register_forward_pre_hook(lambda _, inputs: passed.append(inputs[2].numel()))
+    together = reply(network, asked, settings)
+    tokens_together = sum(passed)
+    for question, found in zip(asked, together, strict=True):
+        (alone,) = reply(network, [question], settings)
+        assert alone.tokens == found.tokens
+        np.testing.assert_allclose(alone.first, found.first, atol=1e-4)
+    assert tokens_together < (0.5 if mask == "geo" else 0.95) * (sum(passed) - tokens_together)
+
+
 def test_questions_that_finish_early_leave_the_others_alone():
     network = tiny.network()
     network.backbone.head.weight.data[network.codec.end_id] *= 4
@@ -158,7 +174,10 @@ def test_generating_from_ones_own_embeddings(family):
     model, tokenizer = tiny.stock_decoder(family)
     embeds = [torch.randn(1, length, 32) for length in (20, 17)]
     masks = [
-        slim_mask(torch.rand(6, 3), objects=(2, 14), instruction=(15, n), length=n, k_max=2) for n in (20, 17)
+        slim_mask(
+            torch.rand(6, 3), objects=(2, 14), instruction=(15, n), length=n, answer_start=None, k_max=2
+        )
+        for n in (20, 17)
     ]
 
     def slow(prompt, mask):

@@ -1,5 +1,6 @@
 import errno
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -113,22 +114,16 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_lora_resumes_exactly(tmp_pat
 
 
 def test_two_processes_have_the_losses_of_one(tmp_path):
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        "--master-port=29617",
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    place["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    ranks = [
+        subprocess.Popen(
+            [sys.executable, *command(tmp_path / "two")], env=os.environ | place | {"RANK": rank}
+        )
+        for rank in "01"
     ]
-    subprocess.run(
-        [
-            sys.executable,
-            *launch,
-            *command(tmp_path / "two"),
-        ],
-        check=True,
-        timeout=600,
-    )
+    assert [process.wait(600) for process in ranks] == [0, 0]
     train(recipe(tmp_path / "one"), "cpu")
     assert losses(tmp_path / "two") == pytest.approx(losses(tmp_path / "one"), rel=1e-3)
 

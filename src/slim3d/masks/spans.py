@@ -31,7 +31,7 @@ def slim_mask(
     objects: Span | Sequence[Span],
     instruction: Span | None,
     length: int,
-    answer_start: int | None = None,
+    answer_start: int | None,
     k_min: int = 2,
     k_max: int = 10,
     dtype: torch.dtype = torch.float32,
@@ -39,8 +39,8 @@ def slim_mask(
     """Geo Mask and Inst Mask for one sequence, as the additive `[1, 1, length, length]` that decoders read.
 
     A span is `(start, stop)`. `objects` is one span that the objects share equally, or a span for each.
-    `instruction=None` leaves Inst Mask out. Whatever follows the instruction counts as the answer; where it
-    is followed by any, say in `answer_start` where your labels begin, and an overlap is refused.
+    `instruction=None` leaves Inst Mask out. `answer_start` is where your labels begin, or None for a bare
+    prompt; a span that reaches past it is refused.
     """
     centers, valid = _checked(centers, None, k_min, k_max)
     if centers.ndim != 2:

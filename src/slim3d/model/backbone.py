@@ -11,6 +11,7 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 from slim3d.errors import InputError
 from slim3d.hub import from_hub, load_model, read_config
 from slim3d.model.config import BackboneConfig, Family
+from slim3d.model.dropout import QuickDropout
 
 _LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 _ATTENTION = "slim3d_sdpa"
@@ -126,6 +127,9 @@ class Backbone(nn.Module):
             target_modules=_LORA_TARGETS,
         )
         self.lm = get_peft_model(self.lm, lora).get_base_model()
+        for name, module in list(self.lm.named_modules()):
+            if isinstance(module, nn.Dropout):
+                self.lm.set_submodule(name, QuickDropout(module.p))
 
     def merge_lora(self) -> None:
         """Fold the adapters into the weights, which ends training."""

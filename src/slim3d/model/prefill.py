@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from slim3d.encoders.objects import take
 from slim3d.masks.sequence import additive, is_open
 from slim3d.model.backbone import Backbone
 
-_TOKENS_AT_ONCE = {"cpu": 1200, "cuda": 16384}  # enough to keep the multiplier busy; more only costs memory
+_TOKENS_AT_ONCE = {"cpu": 2400, "cuda": 16384}  # enough to keep the multiplier busy; more only costs memory
 _WORTH_SHARING = 8  # tokens
 
 
@@ -121,6 +120,6 @@ def shared_prefixes(embeds: Tensor, mask: Tensor, positions: Tensor, lengths: Se
     sees = is_open(mask[1:].amax(1))
     furthest = len(place) - 1 - sees.flip(2).byte().argmax(2)
     closed = furthest.cummax(1).values <= place
-    counts = ((same.cummin(1).values & closed) * pad(place[1:], (0, 1), value=len(place))).amax(1).tolist()
-    # Where whole prompts are equal, nothing would be left to run; that is too rare to be worth a case.
-    return [n if n < min(pair) else 0 for n, pair in zip(counts, pairwise(lengths), strict=True)]
+    shorter = torch.tensor([min(pair) for pair in pairwise(lengths)], device=embeds.device)
+    same &= place < shorter[:, None] - 1  # each row runs at least its last token itself
+    return ((same.cummin(1).values & closed) * (place + 1)).amax(1).tolist()

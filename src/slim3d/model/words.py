@@ -11,6 +11,7 @@ class Words(nn.Module):
 
     frozen: Tensor | None
     stored: Tensor | None
+    centre: Tensor
 
     def __init__(self, config: BackboneConfig, table: nn.Embedding, size: int, scale: float) -> None:
         super().__init__()
@@ -21,6 +22,9 @@ class Words(nn.Module):
         self.register_buffer(
             "stored", table.weight[:size].detach().clone() if config.own_embeddings else None
         )
+        # A pretrained decoder's embeddings all lean one way, so that any two would seem alike.
+        centre = table.weight.detach().mean(0, dtype=torch.float) * bool(config.name)
+        self.register_buffer("centre", centre, persistent=False)
         if frozen is not None:
             self.project = nn.Linear(config.word_width, table.embedding_dim, bias=False)
             nn.init.normal_(self.project.weight, std=config.word_width**-0.5)
@@ -42,4 +46,4 @@ class Words(nn.Module):
 
     def meaning(self, ids: Tensor) -> Tensor:
         """Vectors in which like words lie close."""
-        return (self._table[0](ids).detach() if self.frozen is None else self.frozen[ids]).float()
+        return self._table[0](ids).detach() - self.centre if self.frozen is None else self.frozen[ids].float()

@@ -11,7 +11,7 @@ from slim3d.prompt.tokenizer import Codec
 from slim3d.prompt.wording import Wording
 
 MAX_CHARACTERS = 10_000  # in a question
-MAX_TOKENS = 8192  # in a sequence: the mask is dense, so memory grows with the square
+MAX_TOKENS = 4096  # in a sequence: the mask is dense, so memory grows with the square
 
 
 @dataclass(frozen=True)

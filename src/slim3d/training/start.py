@@ -25,7 +25,7 @@ def starting_network(
         fill(network, checkpoint.weights, "The checkpoint")
         return network
     if recipe.init is not None:
-        path = locate(None if recipe.init == "starter" else recipe.init)
+        path = locate(recipe.init)
         stored = check_folder(path).config.model_dump(mode="json")
         if changed := differences(stored, recipe.model.model_dump(mode="json")):
             raise InputError(

@@ -41,7 +41,7 @@ def run(
     check_format(out)
     names = model or ["starter"]
     explanations = [
-        SceneModel.load(None if name == "starter" else name, device=device, trust_code=trust_code).explain(
+        SceneModel.load(name, device=device, trust_code=trust_code).explain(
             room, text, kind="find_all" if kind == "find-all" else kind, viewpoint=pose
         )
         for name in names
