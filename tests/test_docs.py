@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/asking.md", "docs/masks.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/asking.md", "docs/masks.md", "docs/generated-rooms.md"])
 def test_snippets(name):
     snippets = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
     assert snippets

@@ -32,7 +32,7 @@ def test_it_trains_and_evaluates_on_five_benchmarks_with_a_tiny_decoder(name, sh
     assert len(list(read_jsonl(tmp_path / "log.jsonl"))) == 3
 
     scored = cli(
-        "eval", "--model", tmp_path / "model", "--data", data, "--task", "all", "--out", tmp_path / "eval"
+        "eval", "--model", tmp_path / "model", "--data", data, "--no-meteor", "--out", tmp_path / "eval"
     )
     assert scored.code == 0, scored.err
     for task in TASKS:
