@@ -22,6 +22,7 @@ from baseline import Baseline
 from slim3d import SceneModel
 from slim3d.model.folder import load_network
 from slim3d.model.inference import reply
+from slim3d.model.linear import linear
 from slim3d.model.loss import losses
 from slim3d.training.optimizer import Optimizer
 from slim3d.training.step import accumulate
@@ -114,9 +115,12 @@ def do(process, method, *arguments):
 
 
 def matmul_rate(device):
+    """The best of the libraries at hand."""
     size, dtype = (2048, torch.float32) if device == "cpu" else (8192, torch.bfloat16)
     matrix = torch.randn(size, size, dtype=dtype, device=device)
-    return 2 * size**3 / min(timed(torch.matmul, matrix, matrix)[0] for _ in range(10))
+    return (
+        2 * size**3 / min(timed(way, matrix, matrix)[0] for way in (torch.matmul, linear) for _ in range(10))
+    )
 
 
 def evaluate(case, ours, theirs, turns):

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slim3d.metrics.answers import cleaned
 from slim3d.metrics.attempt import Attempt, Named
@@ -50,6 +52,14 @@ def test_thresholds_are_inclusive():
 def test_f1(named, true, ours, official):
     assert scores("multi3dref", [finding(named, true)])["F1@0.5"] == pytest.approx(ours)
     assert scores("multi3dref", [finding(named, true)], "chat-scene")["F1@0.5"] == pytest.approx(official)
+
+
+@given(*[st.lists(st.integers(0, 5), unique=True)] * 2)
+def test_f1_of_boxes_that_do_not_touch_is_that_of_sets(named, true):
+    apart = [Named(n, np.array([2.0 * n, 0, 0, 1, 1, 1])) for n in range(6)]
+    found = scores("multi3dref", [finding([apart[n] for n in named], [apart[n] for n in true])])
+    expected = 2 * len({*named} & {*true}) / (len(named) + len(true)) if named or true else 1
+    assert found["F1@0.25"] == found["F1@0.5"] == pytest.approx(expected)
 
 
 def test_referit3d_reports_class_and_calibration():

@@ -9,7 +9,7 @@ from slim3d import InputError, Scene, SceneModel, Viewpoint
 from slim3d.encoders.graph import graph_neighbours
 from slim3d.masks.sequence import Segment, is_open
 from slim3d.model.inference import reply
-from slim3d.model.loss import losses
+from slim3d.model.loss import _labels, losses
 from slim3d.prompt.question import Question
 from slim3d.scene.boxes import turned
 from slim3d.training.recipe import read_recipe
@@ -140,6 +140,24 @@ def test_degenerate_scenes_work(settings, centers):
         centers, np.zeros((len(centers), 3)), features={"2d": np.zeros((len(centers), 6))}
     )
     assert 0 < SceneModel(tiny.network(**settings)).find(scene, "it").objects[0].probability < 1
+
+
+@pytest.mark.parametrize("kept", ["3d", "2d"])
+def test_one_kind_of_feature_is_enough_and_is_used(kept):
+    model = SceneModel(tiny.network(objects=tiny.PAPER | {"tokens": ["identifier", kept]}))
+    scene = tiny.scene()
+    plain, negated = (
+        model.find(replace(scene, features={kept: sign * scene.features[kept]}), "it") for sign in (1, -1)
+    )
+    assert plain.objects[0].probability != negated.objects[0].probability
+
+
+def test_the_end_token_is_taught_although_it_also_pads():
+    network = tiny.network()
+    assert network.codec.end_id == 0
+    batch = network.collate([network.lay_out(q, taught=True) for q in tiny.questions([tiny.scene()])])
+    assert (batch.ids[batch.tokens.segment == Segment.PADDING] == 0).all()
+    assert (_labels(network, batch)[1] == 0).sum() == len(batch.layouts)
 
 
 def test_only_pointers_take_more_objects_than_there_are_identifiers():

@@ -6,12 +6,13 @@ from typing import Any, Protocol, get_args
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from slim3d.errors import InputError
 from slim3d.hub import from_hub, load_model, read_config
 from slim3d.model.config import BackboneConfig, Family
 from slim3d.model.dropout import QuickDropout
+from slim3d.model.linear import linear
 
 _LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 _ATTENTION = "slim3d_sdpa"
@@ -35,6 +36,7 @@ class Backbone(nn.Module):
                 f"{config._attn_implementation} cannot honour a 4D mask. "
                 'Load the decoder with attn_implementation="sdpa".'
             )
+        self.mixed_precision = False
         self.width: int = config.hidden_size
         self.layers: int = config.num_hidden_layers
         self.heads: int = config.num_attention_heads
@@ -88,7 +90,9 @@ class Backbone(nn.Module):
 
     def forward(self, embeds: Tensor, mask: Tensor, positions: Tensor, cache: Cache | None = None) -> Tensor:
         """Final hidden states. `mask` is additive, `[B, 1 or H, Q, KV]`."""
-        with torch.autocast(self.device.type, self.dtype, enabled=self.training and self.dtype.itemsize == 2):
+        halved = self.training and (self.mixed_precision or self.dtype == torch.bfloat16)
+        mask = mask.clamp(min=torch.finfo(torch.bfloat16).min).bfloat16() if halved else mask
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=halved):
             return self.lm.model(
                 inputs_embeds=embeds.to(self.dtype),
                 attention_mask=mask,
@@ -142,6 +146,19 @@ class Backbone(nn.Module):
         """Give the head a trainable float32 copy of its weights, apart from the input embeddings."""
         self.head.weight = nn.Parameter(self.head.weight[:words].detach().float().clone())
 
+    def mix_precision(self) -> None:
+        """In training, multiply float32 weights in bfloat16, if the processor has instructions for it."""
+        able = torch.cpu.get_capabilities()
+        self.mixed_precision = self.device.type == "cuda" or bool(
+            self.device.type == "cpu" and (able.get("avx512_bf16") or able.get("amx_bf16"))
+        )
+
+    def compile_layers(self) -> None:
+        """The layers are alike, so one compilation serves them all."""
+        torch.compiler.reset()  # or, after a few other models in this process, torch gives up compiling
+        for layer in self.lm.model.layers:
+            layer.compile(dynamic=True)
+
     def recompute_activations(self, enabled: bool) -> None:
         if enabled and not self.lm.is_activation_checkpointing:
             self.lm.activation_checkpointing_enable({"use_reentrant": False})
@@ -170,9 +187,9 @@ def _attend(
     batch, heads, length, width = query.shape
     kv_heads, groups = key.shape[1], heads // key.shape[1]
     total = options.get("attention_total")
-    if total is not None or (
-        mask.requires_grad and not query.is_cuda
-    ):  # the CPU's kernel cannot train a bias
+    # The CPU's kernel cannot train a bias, and its backward pass in bfloat16 is many times too slow.
+    unfit = not query.is_cuda and (mask.requires_grad or torch.is_autocast_enabled("cpu"))
+    if total is not None or unfit:
         key, value = (x.repeat_interleave(groups, 1) if groups > 1 else x for x in (key, value))
         weights = ((scaling * query) @ key.mT).add_(mask).softmax(-1)
         if total is not None:

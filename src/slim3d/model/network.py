@@ -16,6 +16,7 @@ from slim3d.model.backbone import Backbone
 from slim3d.model.batch import Batch, collate
 from slim3d.model.config import ModelConfig
 from slim3d.model.identifiers import PointerIdentifiers, VocabularyIdentifiers
+from slim3d.model.linear import quicken
 from slim3d.model.listener import Listener
 from slim3d.model.readout import Readout
 from slim3d.model.words import Words
@@ -82,7 +83,7 @@ class Network(nn.Module):
         self.readout = Readout(backbone.width) if config.readout else None
         shared = objects.positions == "shared"
         self.prompter = Prompter(codec, config.wording, len(objects.tokens), shared, backbone.context)
-        self.to(device)
+        quicken(self.to(device))
 
     def slots(self, scene: Scene, shuffle: np.random.Generator | None = None) -> np.ndarray:
         """A slot for each object: at random in training; else its id where that fits, or its row."""

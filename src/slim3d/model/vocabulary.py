@@ -3,6 +3,7 @@
 import string
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
 
 import torch
@@ -17,6 +18,7 @@ from slim3d.prompt.tokenizer import Codec
 
 _END, _UNKNOWN = "[SEP]", "[UNK]"
 _CHARACTERS = string.ascii_lowercase + string.digits
+_BASIC = [_END, _UNKNOWN, *_CHARACTERS, *string.punctuation, *(f"##{c}" for c in _CHARACTERS)]
 
 
 def new_vocabulary(
@@ -27,33 +29,39 @@ def new_vocabulary(
     The tokens of answers come first, then the others by frequency, since the decoder can say only the first
     `config.vocabulary`. With word vectors it goes on to every token that their source knows.
     """
-    basic = [_END, _UNKNOWN, *_CHARACTERS, *string.punctuation, *(f"##{c}" for c in _CHARACTERS)]
     if not config.word_vectors:
-        splitter = _word_piece(basic)
+        splitter = _word_piece(_BASIC)
 
         def whole_words(text: str) -> list[str]:
             return [
                 w for w, _ in splitter.pre_tokenizer.pre_tokenize_str(splitter.normalizer.normalize_str(text))
             ]
 
-        common = chain(basic, *(_by_frequency(map(whole_words, texts)) for texts in (said, heard)))
+        common = chain(_BASIC, *(_by_frequency(map(whole_words, texts)) for texts in (said, heard)))
         return Codec(_word_piece(list(dict.fromkeys(common))[: config.vocabulary]).to_str(), _END), None
 
+    rows, vectors = _word_vectors(config.word_vectors, config.word_width)
+    splitter = _word_piece(list(rows))
+    used = (_by_frequency(splitter.encode(text).tokens for text in texts) for texts in (said, heard))
+    tokens = list(dict.fromkeys(chain(_BASIC, *used, rows)))
+    return Codec(_word_piece(tokens).to_str(), _END), vectors[[rows[token] for token in tokens]]
+
+
+@lru_cache(maxsize=1)  # the runs of a study all need the same
+def _word_vectors(name: str, width: int) -> tuple[dict[str, int], Tensor]:
+    """The row of each token that the sentence encoder knows, and the rows."""
     from transformers import AutoModel, AutoTokenizer
 
-    source = from_hub(AutoTokenizer, config.word_vectors)
-    known = source.get_vocab()
-    if not known.keys() >= {*basic, "[CLS]"}:
-        raise InputError(f"word_vectors must have BERT's kind of vocabulary; {config.word_vectors} has not.")
+    known = from_hub(AutoTokenizer, name).get_vocab()
+    if not known.keys() >= {*_BASIC, "[CLS]"}:
+        raise InputError(f"word_vectors must have BERT's kind of vocabulary; {name} has not.")
     usable = [token for token in sorted(known, key=known.get) if token.isascii() and token[0] != "["]
-    splitter = _word_piece(list(dict.fromkeys(basic + usable)))
-    used = (_by_frequency(splitter.encode(text).tokens for text in texts) for texts in (said, heard))
-    tokens = list(dict.fromkeys(chain(basic, *used, usable)))
-    sentences = torch.tensor([[known["[CLS]"], known[token], known[_END]] for token in tokens])
-    encoder = from_hub(AutoModel, config.word_vectors).eval()
-    with torch.no_grad():
+    rows = {token: row for row, token in enumerate(dict.fromkeys(_BASIC + usable))}
+    sentences = torch.tensor([[known["[CLS]"], known[token], known[_END]] for token in rows])
+    with torch.no_grad(), torch.random.fork_rng(devices=[]):  # a run is the same whether or not it got here
+        encoder = from_hub(AutoModel, name).eval()
         vectors = torch.cat([encoder(part).last_hidden_state.mean(1) for part in sentences.split(1024)])
-    return Codec(_word_piece(tokens).to_str(), _END), _principal(vectors, config.word_width)
+    return rows, _principal(vectors, width)
 
 
 def _principal(vectors: Tensor, width: int) -> Tensor:

@@ -26,7 +26,9 @@ class Optimizer:
             torch.optim.AdamW([decayed, {"params": groups["vectors"], "weight_decay": 0.0}], fused=True)
         ]
         if groups["muon"]:
-            self.parts.append(_Muon(groups["muon"], {"lr": 0.0, "weight_decay": settings.weight_decay}))
+            dtype = torch.bfloat16 if network.backbone.mixed_precision else torch.float32
+            defaults = {"lr": 0.0, "weight_decay": settings.weight_decay, "dtype": dtype}
+            self.parts.append(_Muon(groups["muon"], defaults))
 
     def learning_rate(self, step: int) -> float:
         warmup = self.settings.warmup * self.steps
@@ -62,7 +64,7 @@ class Optimizer:
 class _Muon(torch.optim.Optimizer):
     """Momentum, orthogonalised, and scaled to the size of AdamW's steps so that one learning rate serves.
 
-    torch's own orthogonalises in bfloat16, which most CPUs multiply many times more slowly.
+    torch's own always orthogonalises in bfloat16, which most CPUs multiply many times more slowly.
     """
 
     @torch.no_grad()
@@ -77,7 +79,7 @@ class _Muon(torch.optim.Optimizer):
                 parameter.grad.lerp_(momentum.lerp_(parameter.grad, 0.05), 0.95)
             x = torch.stack([parameter.grad for parameter in parameters])
             x = x.mT if rows > columns else x
-            x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+            x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)).to(group["dtype"])
             for _ in range(5):  # Newton-Schulz
                 gram = x @ x.mT
                 x = torch.baddbmm(

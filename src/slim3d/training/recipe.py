@@ -52,6 +52,8 @@ class Training(Settings):
     clip: float = Field(1.0, gt=0)
     roles_weight: float = Field(0.5, ge=0)
     recompute: bool | None = None  # activations; by default, only where they would not fit in memory
+    mixed_precision: bool = False  # the decoder multiplies in bfloat16, where the processor can
+    compile: bool = False  # the decoder's layers, by torch.compile, which needs a C++ compiler
     validate_every: int = Field(500, ge=1)  # steps
     validation_examples: int = Field(500, ge=0)  # for each source
     checkpoint_every: int = Field(200, ge=1)  # steps
@@ -86,7 +88,7 @@ class Recipe(ModelConfig):
     @property
     def identity(self) -> dict[str, Any]:
         """Without the settings that change how a run is carried out, but not where it leads."""
-        free = {"recompute", "validate_every", "validation_examples", "checkpoint_every"}
+        free = {"recompute", "compile", "validate_every", "validation_examples", "checkpoint_every"}
         return self.model_dump(mode="json", exclude={"out": True, "train": free})
 
 

@@ -58,6 +58,10 @@ class _Run:
         self.history = checkpoint.history if checkpoint else []
         self.network: Network = starting_network(recipe, mixture, examples, checkpoint, device).train()
         SceneModel(self.network).check(mixture.stored)
+        if settings.mixed_precision:
+            self.network.backbone.mix_precision()
+        if settings.compile:
+            self.network.backbone.compile_layers()
         self.optimizer = Optimizer(self.network, settings, self.steps)
         if checkpoint:
             self.optimizer.restore(checkpoint.optimizer)
