@@ -114,13 +114,11 @@ def do(process, method, *arguments):
     return process.submit(_call, method, *arguments).result()
 
 
-def matmul_rate(device):
-    """The best of the libraries at hand."""
+def matmul_rates(device):
+    """PyTorch's own, and ours, which on an AMD processor is another library's."""
     size, dtype = (2048, torch.float32) if device == "cpu" else (8192, torch.bfloat16)
     matrix = torch.randn(size, size, dtype=dtype, device=device)
-    return (
-        2 * size**3 / min(timed(way, matrix, matrix)[0] for way in (torch.matmul, linear) for _ in range(10))
-    )
+    return [2 * size**3 / min(timed(f, matrix, matrix)[0] for _ in range(9)) for f in (torch.matmul, linear)]
 
 
 def evaluate(case, ours, theirs, turns):
@@ -149,8 +147,9 @@ def prefill(ours, turns, device):
         work / seconds
         for seconds, work in (do(ours, "prefill", workload.examples(12, t)) for t in range(turns))
     )
-    peak = matmul_rate(device)
-    return {"ratio": rate / peak, "gflops": rate / 1e9, "matmul_gflops": peak / 1e9}
+    rates = matmul_rates(device)
+    gflops = {"gflops": rate, "matmul_gflops": max(rates), "torch_matmul_gflops": rates[0]}
+    return {"ratio": rate / max(rates)} | {name: value / 1e9 for name, value in gflops.items()}
 
 
 def train(ours, theirs, turns):

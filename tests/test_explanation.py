@@ -60,7 +60,7 @@ def test_the_weights_are_the_stock_decoders_mean_over_layers_and_heads():
     batch = network.collate([network.lay_out(explained.question, taught=False)])
     network.backbone.lm.set_attn_implementation("eager")
     with torch.no_grad():
-        embeds, mask, _ = network.inputs(batch)
+        embeds, mask, *_ = network.inputs(batch)
         layers = network.backbone.lm.model(
             inputs_embeds=embeds,
             attention_mask=mask,

@@ -71,6 +71,29 @@ def test_it_declines_what_is_absent_but_still_ranks(model):
     assert absent.objects[0].probability < 0.2
 
 
+@pytest.mark.parametrize("count", [1, 4, 13, 27, 40])
+def test_it_counts_rows_of_chairs(model, count):
+    centers = [[0.7 * (n % 8), 1.0 * (n // 8), 0.45] for n in range(count)]
+    scene = Scene.from_arrays(
+        [[2.5, -2, 0.4], *centers],
+        [[1.6, 0.8, 0.8]] + [[0.5, 0.5, 0.9]] * count,
+        ["table"] + ["chair"] * count,
+    )
+    assert model.ask(scene, "how many chairs are there?").text == f"{count}."
+
+
+def test_it_turns_with_a_pose_in_words(model):
+    centers, labels = (
+        [[0, 0, 0.4], [0, 3, 1.5], [-2, 0, 0.4], [2, 0, 0.4]],
+        ["desk", "window", "bed", "couch"],
+    )
+    scene = Scene.from_arrays(centers, [[1.2, 0.7, 0.8], [1.2, 0.2, 1], [1.4, 2, 0.8], [0.9, 2, 0.8]], labels)
+    asked = [
+        f"I am at the desk {pose} the window. What is on my left?" for pose in ("facing", "with my back to")
+    ]
+    assert [answer.objects[0].label for answer in model.ask(scene, asked)] == ["bed", "couch"]
+
+
 def test_each_description_is_about_its_object(model):
     scene = Scene.load(SAMPLE_ROOM)
     assert [answer.objects[0].id for answer in model.describe(scene, scene.ids)] == list(scene.ids)

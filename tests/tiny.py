@@ -74,7 +74,7 @@ def hidden(model, question, taught=True):
     layout = model.lay_out(question, taught=taught)
     batch = model.collate([layout])
     with torch.no_grad():
-        embeds, mask, _ = model.inputs(batch)
+        embeds, mask, *_ = model.inputs(batch)
         return layout, model.backbone(embeds, mask, batch.tokens.position)[0]
 
 

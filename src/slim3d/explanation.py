@@ -76,7 +76,7 @@ def trace(network: Network, question: Question, answer: Answer, generated: list[
     """Run the prompt and the tokens that were `generated` once more, keeping the attention weights."""
     layout = _continued(network.lay_out(question, taught=False), generated[:-1])
     batch = network.collate([layout])
-    embeds, mask, _ = network.inputs(batch)
+    embeds, mask, *_ = network.inputs(batch)
     names = {
         int(slot): question.scene.name(row) for slot, row in zip(layout.slots, layout.order, strict=True)
     }

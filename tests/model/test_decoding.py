@@ -53,7 +53,7 @@ def uncached(network, question):
             name: np.append(getattr(prompt, name), values).astype(int) for name, values in more.items()
         }
         batch = network.collate([replace(prompt, **columns)])
-        embeds, mask, _ = network.inputs(batch)
+        embeds, mask, *_ = network.inputs(batch)
         states = network.backbone(embeds, mask, batch.tokens.position)
         return network.logits(states[:, -1:], network.outlook(states, batch))[0, 0]
 

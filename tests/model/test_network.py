@@ -39,7 +39,7 @@ def test_what_each_token_may_depend_on(family, design):
 def test_our_attention_equals_the_stock_one(family):
     network = tiny.network(family, **tiny.EXTENDED)
     batch = network.collate([network.lay_out(q, taught=True) for q in tiny.questions([tiny.scene(30)])])
-    embeds, mask, _ = network.inputs(batch)
+    embeds, mask, *_ = network.inputs(batch)
     ours = [network.backbone(embeds, each, batch.tokens.position) for each in (mask, mask.detach())]
     network.backbone.lm.set_attn_implementation("eager")
     for states in ours:

@@ -11,7 +11,7 @@ from torch.nn.functional import gelu, normalize, pad
 from slim3d.encoders.objects import mlp
 
 _LONGEST_NAME = 3  # tokens
-_BEFORE, _AFTER = 6, 2  # the words round a name that tell what part it plays
+_BEFORE, _AFTER = 6, 4  # the words round a name that tell what part it plays
 
 
 class Cues(nn.Module):

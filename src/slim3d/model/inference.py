@@ -71,7 +71,7 @@ def _batches(network: Network, layouts: Sequence[Layout], room: int) -> Iterator
 
 def _reply(network: Network, layouts: Sequence[Layout], decoding: Decoding | None) -> Iterator[Reply]:
     batch = network.collate(layouts)
-    embeds, mask, mentions = network.inputs(batch)
+    embeds, mask, mentions, _ = network.inputs(batch)
     room = decoding.beams * decoding.max_new_tokens if decoding else 0
     prefill = Prefill(network.backbone, embeds, mask, batch.tokens.position, list(map(len, layouts)), room)
     outlook = network.outlook(prefill.hidden, batch)

@@ -21,8 +21,8 @@ class Listener(Cues):
 
     def add(
         self, batch: Batch, words: Words, first_slot: int, tokens: Tensor, embeds: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The objects' `tokens [B, N, T, width]` and the text's `embeds [B, L, width]`, with their cues."""
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Objects' `tokens [B, N, T, width]` and text's `embeds [B, L, width]`, cued; and the stance."""
         objects, places = batch.objects, batch.instruction.clamp(min=0)
         ids = batch.ids.gather(1, places) * (batch.instruction >= 0)
         is_word = (batch.instruction >= 0) & (ids < first_slot)
@@ -38,8 +38,10 @@ class Listener(Cues):
         labels, embedded = objects.per_label(meanings, kinds), take(embeds, places) / words.scale
         cued, for_words, likeness = self(labels, nouns[kinds], valid, said, embedded, named)
 
+        stance = None
         if self.stance is not None:
-            cued = cued + self.stance(cued, likeness, batch.each(objects.centers), valid)
+            placed, stance = self.stance(cued, likeness, batch.each(objects.centers), valid)
+            cued = cued + placed
         if self.colour is not None:
             shades, known = batch.each(objects.shades), batch.each(objects.colors)[..., :1].isfinite()
             alike = normalize(objects.per_label(meanings, shades), dim=-1) @ normalize(said, dim=-1).mT
@@ -52,4 +54,5 @@ class Listener(Cues):
         tokens = tokens + pad(
             words.scale * cued[:, :, None], (0, 0, self.token, tokens.shape[2] - self.token - 1)
         )
-        return tokens, embeds.scatter_add(1, places[..., None].expand_as(for_words), words.scale * for_words)
+        embeds = embeds.scatter_add(1, places[..., None].expand_as(for_words), words.scale * for_words)
+        return tokens, embeds, stance

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from slim3d.encoders.objects import take
+from slim3d.encoders.stance import STANCES
 from slim3d.errors import InputError
 from slim3d.model.batch import Batch
 from slim3d.model.network import Network
@@ -21,7 +22,7 @@ class Losses(NamedTuple):
 
 
 def losses(network: Network, batch: Batch) -> Losses:
-    embeds, mask, _ = network.inputs(batch)
+    embeds, mask, _, stance = network.inputs(batch)
     hidden = network.backbone(embeds, mask, batch.tokens.position)
     outlook = network.outlook(hidden, batch)
 
@@ -37,8 +38,9 @@ def losses(network: Network, batch: Batch) -> Losses:
 
     roles = answer.new_zeros(())
     if outlook.roles is not None:
-        truth, known = (torch.from_numpy(a).to(hidden.device, non_blocking=True) for a in _roles(batch))
-        roles = binary_cross_entropy_with_logits(outlook.roles, truth, known, reduction="sum")
+        roles = binary_cross_entropy_with_logits(outlook.roles, *_roles(batch, ROLES), reduction="sum")
+    if stance is not None:
+        roles = roles - (stance * _roles(batch, STANCES)[0]).sum()
     return Losses(answer, roles, right)
 
 
@@ -58,13 +60,13 @@ def _labels(network: Network, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(places), np.concatenate(labels)
 
 
-def _roles(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    truth = np.zeros((*batch.last_tokens.shape, len(ROLES)), dtype=np.float32)
-    known = np.zeros_like(truth)
+def _roles(batch: Batch, names: tuple[str, ...]) -> Tensor:
+    """Which objects have each role, and where that is known: `[2, B, N, roles]`."""
+    truth, known = both = np.zeros((2, *batch.last_tokens.shape, len(names)), dtype=np.float32)
     for row, layout in enumerate(batch.layouts):
         place = np.argsort(layout.order)
-        for column, role in enumerate(ROLES):
+        for column, role in enumerate(names):
             if (holders := layout.question.roles.get(role)) is not None:
                 truth[row, place[list(holders)], column] = 1
                 known[row, : len(place), column] = 1
-    return truth, known
+    return torch.from_numpy(both).to(batch.ids.device, non_blocking=True)

@@ -30,6 +30,7 @@ class Inputs(NamedTuple):
     embeds: Tensor  # [B, L, width]
     mask: Tensor  # additive, [B, 1 or H, L, L]
     mentions: Tensor  # [B, slots, width]
+    stance: Tensor | None  # [B, N, stances], log-probabilities
 
 
 class Outlook(NamedTuple):
@@ -80,7 +81,7 @@ class Network(nn.Module):
         self.roles = nn.Linear(backbone.width, len(ROLES)) if config.roles else None
         if self.roles is not None:
             nn.init.constant_(self.roles.bias, -3)  # most objects have no role
-        self.readout = Readout(backbone.width) if config.readout else None
+        self.readout = Readout(backbone.width, codec, self.spoken) if config.readout else None
         shared = objects.positions == "shared"
         self.prompter = Prompter(codec, config.wording, len(objects.tokens), shared, backbone.context)
         quicken(self.to(device))
@@ -120,8 +121,11 @@ class Network(nn.Module):
 
         is_object = segment == Segment.OBJECTS
         embeds = self.embed(batch.ids * ~is_object, mentions, segment < Segment.INSTRUCTION)
+        stance = None
         if self.cues is not None:
-            object_tokens, embeds = self.cues.add(batch, self.words, self.codec.size, object_tokens, embeds)
+            object_tokens, embeds, stance = self.cues.add(
+                batch, self.words, self.codec.size, object_tokens, embeds
+            )
         embeds = torch.where(
             is_object[..., None], take(object_tokens.flatten(1, 2), batch.ids * is_object), embeds
         )
@@ -134,7 +138,7 @@ class Network(nn.Module):
         if self.distance_bias is not None:
             block = batch.tokens.between(Segment.OBJECTS, Segment.OBJECTS)
             bias = batch.tokens.spread(batch.each(self.distance_bias(objects))) * block
-        return Inputs(embeds, additive(allowed, self.backbone.dtype, bias), mentions)
+        return Inputs(embeds, additive(allowed, self.backbone.dtype, bias), mentions, stance)
 
     def embed(self, ids: Tensor, mentions: Tensor, is_fixed_text: Tensor | None = None) -> Tensor:
         """Words and mentions, `[B, T]`."""
@@ -152,13 +156,18 @@ class Network(nn.Module):
 
     def logits(self, states: Tensor, outlook: Outlook, places: Tensor | None = None) -> Tensor:
         """`[B, T, spoken + slots]`: one softmax serves words and objects. Or only at `places` of `B * T`."""
-        states = states.float() if self.readout is None else self.readout(states.float(), outlook.summary)
-        slots = (self.identifiers.query(states) @ outlook.keys.mT).masked_fill(
-            ~outlook.nameable[:, None], -torch.inf
-        )
-        if places is not None:
-            states, slots = states.flatten(0, 1)[places], slots.flatten(0, 1)[places]
-        return torch.cat([self.backbone.logits(states, self.spoken), slots], dim=-1)
+
+        def chosen(values: Tensor) -> Tensor:
+            return values if places is None else values.flatten(0, 1)[places]
+
+        states = states.float()
+        if self.readout is not None:
+            states, numeral, boost = self.readout(states, outlook.summary)
+        words = self.backbone.logits(chosen(states), self.spoken)
+        if self.readout is not None:
+            words = words.scatter_add(-1, chosen(numeral), chosen(boost))
+        slots = self.identifiers.query(states) @ outlook.keys.mT
+        return torch.cat([words, chosen(slots.masked_fill(~outlook.nameable[:, None], -torch.inf))], dim=-1)
 
     def own_state(self) -> dict[str, Tensor]:
         """The tensors that a model folder holds: all but the pretrained decoder's."""

@@ -7,6 +7,7 @@ from slim3d.errors import InputError
 from slim3d.model.backbone import pretrained_tokenizer
 from slim3d.model.folder import check_folder, fill, load_network
 from slim3d.model.network import Network
+from slim3d.model.readout import NUMERALS
 from slim3d.model.vocabulary import new_vocabulary
 from slim3d.prompt.tokenizer import Codec
 from slim3d.training.checkpoint import Checkpoint, differences
@@ -40,6 +41,7 @@ def starting_network(
     heard = [part for example in sample for part in example.text if isinstance(part, str)]
     heard += [label for scene in dict.fromkeys(e.scene for e in sample) for label in scene.labels if label]
     said += [text for text in recipe.wording.model_dump().values() if text]
+    said += NUMERALS if recipe.readout else []
     codec, vectors = new_vocabulary(recipe.backbone, said, heard)
     network = Network(recipe.model, codec, device)
     if vectors is not None:

@@ -50,6 +50,8 @@ class Layout:
         self._taken: list[tuple[float, ...]] = []
         self._models: dict[str, list[float]] = {}
         self._choices: dict[tuple[str, ...], str] = {}
+        if seats := chosen[0].get("rows"):
+            self._fill_rows(rng.choice(seats.split("|")))
         for text in (*(kind["holds"] for kind in chosen), table("rooms")["everywhere"]):
             for label in self._draw(text):
                 self._furnish(label)
@@ -119,6 +121,16 @@ class Layout:
         self._taken.append((west, east, south, north, low, high))
         self.pieces.append(piece)
         return True
+
+    def _fill_rows(self, label: str) -> None:
+        rng = self.rng
+        across, pitch, turn = rng.randint(3, 9), rng.uniform(0.85, 1.2), rng.choice((0, 2))
+        count = rng.randint(5, 6 * across)
+        for number in range(count):
+            (row, seat), piece = divmod(number, across), self._new(label)
+            piece.x = (row - count // across / 2) * pitch + rng.uniform(-0.08, 0.08)
+            piece.y, piece.turn = (seat - across / 2 + 0.5) * 0.68, turn
+            self._admit(piece, may_overlap=True)
 
     def _furnish(self, label: str) -> None:
         rng, piece = self.rng, self._new(label)

@@ -1,6 +1,7 @@
 """Questions and descriptions that depend on where the speaker stands."""
 
 import math
+from dataclasses import replace
 
 from slim3d.scene import Viewpoint
 from slim3d.tasks.example import Example, one_object
@@ -70,7 +71,8 @@ def situated(asker: Asker) -> Example | None:
     seat = room.categories[at].label in ("bed", "couch", "toilet") or "seat" in room.categories[at].looser
     place = asker.say("pose.seated" if seat else "pose.standing", a=asker.landmark(at))
     lead = asker.say(f"pose.{side}", at=place, b=asker.landmark(seen))
-    return _ask(asker, Pose(x, y, *headings[side]), lead, [at, seen], None)
+    example = _ask(asker, Pose(x, y, *headings[side]), lead, [at, seen], None)
+    return example and replace(example, roles={**example.roles, "at": [at], side: [seen]})
 
 
 def _ask(
