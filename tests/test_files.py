@@ -9,7 +9,7 @@ from slim3d.files import read_jsonl, write_jsonl
 
 WRITERS = {
     "rows.jsonl": "files.write_jsonl(path, range(size))",
-    "room.json": "Scene.from_arrays(np.ones((size, 3)), np.ones((size, 3))).save(path)",
+    "room.json": "Scene.from_arrays(*np.ones((2, size, 3)), features={'3d': np.ones((size, 1))}).save(path)",
     "features.json": "Scene.from_arrays(*np.ones((2, 1, 3)), features={'3d': np.ones((1, size))}).save(path)",
 }
 PROGRAM = """
@@ -37,7 +37,7 @@ def test_a_write_that_stops_halfway_leaves_the_earlier_files_whole(tmp_path, nam
 
     assert write(2) == 0
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    assert write(5000) != 0
+    assert write(200 if name == "room.json" else 5000) != 0  # whose sidecar still fits
     assert {path: path.read_bytes() for path in before} == before
     if action == "SIG_IGN":
         assert set(tmp_path.iterdir()) == set(before)

@@ -10,7 +10,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from slim3d.errors import InputError
-from slim3d.files import replacing
 from slim3d.progress import note
 from slim3d.scene.scene import Points, Scene
 
@@ -18,8 +17,8 @@ FORMAT, VERSION = "slim3d-arrays", "1"
 _FEATURE = "features/"
 
 
-def write_sidecar(scene: Scene, path: Path) -> str:
-    """Returns a digest, by which the scene file recognises this very sidecar."""
+def sidecar_of(scene: Scene) -> tuple[bytes, str]:
+    """Its content; and a digest, by which the scene file recognises this very sidecar."""
     arrays = {_FEATURE + name: np.asarray(values) for name, values in scene.features.items()}
     if (points := scene.points) is not None:
         given = {"xyz": scene.frame.points_out(points.xyz), "colors": points.colors, "faces": points.faces}
@@ -33,9 +32,7 @@ def write_sidecar(scene: Scene, path: Path) -> str:
     for values in arrays.values():
         digest.update(values.tobytes())
     metadata = {"format": FORMAT, "version": VERSION, "ids": ids, "digest": digest.hexdigest()[:16]}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(arrays, metadata))  # save_file would make it private to this user
-    return metadata["digest"]
+    return save(arrays, metadata), metadata["digest"]
 
 
 def with_sidecar(scene: Scene, path: Path, digest: str) -> Scene:

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, FiniteFloat, StrictInt, StrictStr, ValidationError
 
 from slim3d.errors import InputError, problems
-from slim3d.files import write_text
+from slim3d.files import replacing
 from slim3d.scene.frame import Vector
 from slim3d.scene.scene import Scene
-from slim3d.scene.sidecar import with_sidecar, write_sidecar
+from slim3d.scene.sidecar import sidecar_of, with_sidecar
 
 VERSION = 1
 _UNKNOWN = float("nan")
@@ -106,11 +106,16 @@ def write_scene(scene: Scene, path: Path) -> None:
     check_destination(path)
     head: dict[str, Any] = {"version": VERSION} | scene.to_json(own_frame=True)
     rows = head.pop("objects")
+    sidecar, arrays = path.with_suffix(".safetensors"), b""
     if scene.points is not None or scene.features:
-        sidecar = path.with_suffix(".safetensors")
-        head["arrays"] = {"file": sidecar.name, "digest": write_sidecar(scene, sidecar)}
+        arrays, digest = sidecar_of(scene)
+        head["arrays"] = {"file": sidecar.name, "digest": digest}
     if scene.points is not None and scene.points.from_scan is not None:
         head["from_scan"] = np.linalg.solve(scene.frame.matrix, scene.points.from_scan).tolist()
     keys = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
     objects = ",\n".join(f"    {json.dumps(row, ensure_ascii=False)}" for row in rows)
-    write_text(path, f'{{\n{keys}  "objects": [\n{objects}\n  ]\n}}\n')
+    with replacing(path) as scratch:  # both are written before either takes an earlier one's place
+        scratch.write_text(f'{{\n{keys}  "objects": [\n{objects}\n  ]\n}}\n', encoding="utf-8")
+        if arrays:
+            with replacing(sidecar) as other:
+                other.write_bytes(arrays)

@@ -12,12 +12,13 @@ def with_detector_faults(scene: Scene, rng: np.random.Generator) -> tuple[Scene,
     """The detections, with scores, and for each row of `scene` that was not missed the row of its best box.
 
     Some objects are missed or mislabelled, some have a second, worse box, and some boxes are of nothing.
+    Most detectors also repeat a box with their second guess at its label, as Mask3D does.
     """
     shell = np.array([category_of((label or "object").lower()).place == "shell" for label in scene.labels])
     seen = rng.random(len(scene)) > np.where(shell, float(rng.random() < 0.7), 0.06)
     seen[shell.argmin()] = True
     found = np.flatnonzero(seen)
-    doubled = rng.choice(found, int(len(found) * rng.uniform(0.1, 0.8)))
+    doubled = rng.choice(found, int(len(found) * rng.uniform(0, 0.5)))
     spurious = rng.choice(found, int(len(found) * rng.uniform(0, 0.4)))
     sources = np.concatenate([found, doubled, spurious])
     grade = np.repeat([0, 1, 2], [len(found), len(doubled), len(spurious)])
@@ -30,27 +31,37 @@ def with_detector_faults(scene: Scene, rng: np.random.Generator) -> tuple[Scene,
     shifts[grade == 2, :2] += rng.normal(0, 0.7, (len(spurious), 2))
     best = np.zeros(len(scene))
     best[found] = 1 - 0.65 * rng.random(len(found)) ** 2.5
-    scores = best[sources] * np.where(grade == 0, 1, rng.uniform(0.03, np.array([1, 0.85, 0.4])[grade]))
-    wrong = rng.random(count) < np.array([0.14, 0.6, 0.7])[grade]
+    scores = best[sources] * np.where(grade == 0, 1, rng.uniform(0.01, np.array([1, 0.85, 0.4])[grade]))
+    wrong = rng.random(count) < np.where(grade == 0, 0.04 + 0.55 * (1 - scores), 0.6)
     labels = [
         _mistaken(scene.labels[row], rng) if mistaken else scene.labels[row]
         for row, mistaken in zip(sources, wrong, strict=True)
     ]
     colours = (scene.colors[sources] + rng.normal(0, 3, (count, 3))).clip(0, 255)
 
-    order = rng.permutation(count)
+    repeated = np.flatnonzero((rng.random(count) < np.where(wrong, 0.6, 0.3)) & (rng.random() < 0.7))
+    best_boxes = dict(zip(found.tolist(), range(count), strict=False))
+    for box in repeated:
+        truth, mends = scene.labels[sources[box]], wrong[box] and rng.random() < 0.6
+        if mends and grade[box] == 0:
+            best_boxes[int(sources[box])] = len(labels)
+        labels.append(truth if mends else _mistaken(truth, rng))
+    scores = np.concatenate([scores, scores[repeated] * 10 ** -rng.uniform(0.05, 2.2, len(repeated))])
+
+    order = rng.permutation(len(labels))
+    boxes, places = np.concatenate([np.arange(count), repeated])[order], order.argsort().tolist()
     detections = Scene(
         f"{scene.scene_id}-detected-{rng.integers(2**32):08x}",
-        tuple(range(count)),
+        tuple(range(len(labels))),
         tuple(labels[row] for row in order),
-        (scene.centers[sources] + shifts)[order],
-        sizes[order],
-        scene.yaws[sources][order],
-        colours[order],
+        (scene.centers[sources] + shifts)[boxes],
+        sizes[boxes],
+        scene.yaws[sources][boxes],
+        colours[boxes],
         scores[order],
         scene.frame,
     )
-    return detections, dict(zip(found.tolist(), order.argsort().tolist(), strict=False))
+    return detections, {row: places[box] for row, box in best_boxes.items()}
 
 
 def _mistaken(label: str | None, rng: np.random.Generator) -> str:

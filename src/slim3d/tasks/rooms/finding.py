@@ -203,8 +203,8 @@ def _sentence(asker: Asker, wording: _Wording, name: str, count: int) -> str:
         text = asker.say(f"{form}.{shape}", **slots)
         if wording.lead:
             text = asker.say("with_lead", lead=wording.lead, rest=text)
-    if rng.random() < 0.07:
-        text = f"{text}. {asker.say('unseen.sentence')}"
+    if rng.random() < 0.15:
+        text = f"{text}. {asker.say('unseen.sentence', name=name)}"
     return asker.typed(text, typos=0.05)
 
 
