@@ -103,8 +103,9 @@ def commands(root):
         measure([sys.executable, "-m", "slim3d", *(arguments := prepare(rows))])
         return arguments[-1]
 
-    def answered(command, task, rows):
-        return [command, made.predictions(data(rows), task), "--task", task, "--data", data(rows)]
+    def answered(command, task, split, rows):
+        answers = made.predictions(data(rows), task, split)
+        return [command, answers, "--task", task, "--split", split, "--data", data(rows)]
 
     def fresh(name="out"):
         return Path(tempfile.mkdtemp(dir=root)) / name
@@ -129,11 +130,11 @@ def commands(root):
             lambda n: ["prepare", "generated", "--count", n, "--out", fresh()],
         ),
         "import": ("scenes", (30, 300), lambda n: ["import", made.annotations(root, n), "--out", fresh()]),
-        "score scanqa": ("rows", (4675, 46_750), partial(answered, "score", "scanqa")),
+        "score scanqa": ("rows", (4675, 46_750), partial(answered, "score", "scanqa", "val")),
         "submit": (
             "rows",
             (4675, 46_750),
-            lambda n: [*answered("submit", "scanrefer", n), "--split=val", "--out", fresh("s.zip")],
+            lambda n: [*answered("submit", "scanrefer", "test", n), "--out", fresh("s.zip")],
         ),
         "eval": (
             "rows",

@@ -59,7 +59,8 @@ def downloads(root, rows):
         for n, p in enumerate(places)
     ]
     write_json(root / "ScanQA_v1.0_val.json", asked)
-    write_json(root / "ScanRefer_filtered_val.json", told)
+    for split in ("val", "test"):
+        write_json(root / f"ScanRefer_filtered_{split}.json", told)
     (root / "scannetv2_train.txt").write_text("scene9999_00\n")
     (root / "scannetv2_val.txt").write_text("\n".join(names))
     (root / "scannetv2-labels.combined.tsv").write_text(
@@ -68,9 +69,9 @@ def downloads(root, rows):
     return root
 
 
-def predictions(data, task):
+def predictions(data, task, split):
     rng, path = np.random.default_rng(1), data / f"{task}.predictions.jsonl"
-    rows = map(json.loads, (data / f"examples/{task}.val.jsonl").read_text().splitlines())
+    rows = map(json.loads, (data / f"examples/{task}.{split}.jsonl").read_text().splitlines())
     answers = (
         {"key": r["key"], "scene_id": r["scene_id"], "text": " ".join(rng.choice(WORDS, 2)), "objects": [3]}
         for r in rows

@@ -3,6 +3,8 @@
 Those modules import only typer at the top, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -24,6 +26,10 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing torch and reading data make millions of objects that live to the end. By default the collector
+    # walks them again and again, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="slim3d")
     except (InputError, OSError) as error:

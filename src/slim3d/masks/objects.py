@@ -33,7 +33,9 @@ def geo(centers: Tensor, valid: Tensor, k_min: int = 2, k_max: int = 10) -> Tens
     """Geo Mask: itself and its nearest, from `k_min` for the loneliest object to `k_max` for the densest."""
     points = _unit_cube(centers, valid)
     others = (valid.sum(1, keepdim=True) - 1).clamp(min=1)
-    total = torch.cat([(block * valid[:, None]).sum(2) for _, block in _distances(points)], dim=1)
+    total = points.new_empty(valid.shape)  # small results, kept between large blocks, would fragment the heap
+    for start, block in _distances(points):
+        total[:, start : start + block.shape[1]] = block.mul_(valid[:, None]).sum(2)
     density = _rescale((math.sqrt(3) - total / others)[..., None], valid, 1e-6)[..., 0]
     return _nearest(points, valid, (k_min + (k_max - k_min) * density).round().long(), k_max)
 

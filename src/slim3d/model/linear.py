@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_WORTH_IT = 2**21  # multiplications; oneDNN takes longer to start
+_WORTH_IT = 2**23  # multiplications; oneDNN builds, and keeps, a kernel for each new shape
 _ON_AMD = torch.backends.mkldnn.is_available() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 
 
