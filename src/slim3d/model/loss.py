@@ -38,7 +38,8 @@ def losses(network: Network, batch: Batch) -> Losses:
 
     roles = answer.new_zeros(())
     if outlook.roles is not None:
-        roles = binary_cross_entropy_with_logits(outlook.roles, *_roles(batch, ROLES), reduction="sum")
+        truth, known = _roles(batch, ROLES)
+        roles = binary_cross_entropy_with_logits(outlook.roles, truth, known, reduction="sum")
     if stance is not None:
         roles = roles - (stance * _roles(batch, STANCES)[0]).sum()
     return Losses(answer, roles, right)

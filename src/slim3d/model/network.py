@@ -42,7 +42,8 @@ class Outlook(NamedTuple):
     summary: Tensor | None  # the readout's
 
     def keep(self, rows: list[int]) -> "Outlook":
-        return self._make(part if part is None else part[rows] for part in self)
+        roles, summary = (part if part is None else part[rows] for part in (self.roles, self.summary))
+        return Outlook(self.keys[rows], self.nameable[rows], roles, summary)
 
 
 class Network(nn.Module):
@@ -151,7 +152,8 @@ class Network(nn.Module):
         roles = summary = None
         if self.roles is not None:
             roles = self.roles(states)
-            summary = self.readout and self.readout.summary(states, roles[..., 0].sigmoid() * valid)
+            if self.readout is not None:
+                summary = self.readout.summary(states, roles[..., 0].sigmoid() * valid)
         return Outlook(*self.identifiers.keys(states, valid), roles, summary)
 
     def logits(self, states: Tensor, outlook: Outlook, places: Tensor | None = None) -> Tensor:
