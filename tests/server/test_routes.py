@@ -7,7 +7,8 @@ import pytest
 import schemathesis
 import tiny
 from fastapi.testclient import TestClient
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from slim3d import InputError, Scene, SceneModel, Viewpoint
 from slim3d.listening import Address
@@ -172,9 +173,15 @@ def test_waiting_questions_share_a_batch_and_neither_a_bad_one_nor_a_full_queue_
 SCHEMA = schemathesis.openapi.from_asgi("/openapi.json", create_app(MODEL, Address(names=["testserver"])))
 
 
-@SCHEMA.parametrize()
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
-def test_schemathesis_finds_no_server_error(case):
+# Schemathesis' own `parametrize` gives all routes one test id, and then xdist runs only the first.
+@pytest.mark.parametrize(
+    "route", [found.ok() for found in SCHEMA.get_all_operations()], ids=lambda r: r.label
+)
+@given(data=st.data())
+@settings(suppress_health_check=list(HealthCheck))
+def test_schemathesis_finds_no_server_error(route, data):
+    modes = schemathesis.GenerationMode if route.body else [schemathesis.GenerationMode.POSITIVE]
+    case = data.draw(st.one_of([route.as_strategy(generation_mode=mode) for mode in modes]))
     checks = schemathesis.checks
     reply = case.call_and_validate(checks=[checks.not_a_server_error])
     assert reply.status_code != 403  # which would mean that no route was reached
